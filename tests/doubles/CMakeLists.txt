@@ -1,0 +1,26 @@
+add_library(doubles_common OBJECT common/monitor.cpp)
+set_target_properties(doubles_common PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET default)
+target_include_directories(doubles_common PRIVATE .)
+target_link_libraries(doubles_common PRIVATE cuvio_warnings)
+
+# Builds the target FOLDER_double as doubles/FOLDER/libLIBRARY.so.1. A program that links it loads it at
+# start, so a later dlopen by that name finds the double even beside a real driver.
+function(add_double folder library)
+  set(target ${folder}_double)
+  list(TRANSFORM ARGN PREPEND ${folder}/)
+  add_library(${target} SHARED ${ARGN})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${library} SOVERSION 1 CXX_VISIBILITY_PRESET default
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/doubles/${folder})
+  target_include_directories(${target} PUBLIC .)
+  target_link_libraries(${target} PUBLIC cuvio_cuda_headers PRIVATE doubles_common cuvio_warnings)
+  target_link_options(${target}
+    PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete
+    INTERFACE LINKER:--no-as-needed LINKER:--disable-new-dtags)
+endfunction()
+
+add_double(cuda cuda
+  contexts.cpp control.cpp copies.cpp devices.cpp driver.cpp kernels.cpp memory.cpp streams.cpp timeline.cpp
+  unsupported.cpp)
+
+cuvio_add_test(doubles_test SOURCES checks/cuda_test.cpp LIBRARIES cuda_double)
