@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.22)
+project(cuvio VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "NVDEC, CUDA post-processing and NVENC on one shared CUDA context")
+
+option(BUILD_SHARED_LIBS "Build cuvio as a shared library" ON)
+option(CUVIO_BUILD_PROGRAM "Build the cuvio program" ${PROJECT_IS_TOP_LEVEL})
+option(CUVIO_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(CUVIO_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(CUVIO_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Warnings.cmake)
+
+add_subdirectory(src)
+
+if(CUVIO_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,28 @@
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(fmt 8 REQUIRED)
+
+pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET
+  libavformat>=59.27 libavcodec>=59.37 libswscale libswresample libavutil)
+
+pkg_check_modules(FFNVCODEC REQUIRED ffnvcodec>=11.1)
+add_library(cuvio_nvcodec_headers INTERFACE IMPORTED)
+target_include_directories(cuvio_nvcodec_headers INTERFACE ${FFNVCODEC_INCLUDE_DIRS})
+
+# Of the CUDA toolkit only nvcc and the headers are needed, which NVIDIA's wheels hold too.
+# FindCUDAToolkit would insist on the libraries.
+find_program(CUVIO_NVCC nvcc
+  HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ENV CUDA_PATH ENV CUDA_HOME
+        ${PROJECT_SOURCE_DIR}/.toolchain/nvidia/cu13
+  PATHS /usr/local/cuda
+  PATH_SUFFIXES bin
+  DOC "The CUDA compiler")
+if(NOT CUVIO_NVCC)
+  message(FATAL_ERROR "nvcc was not found. Set CUDAToolkit_ROOT, or run scripts/setup to fetch it.")
+endif()
+file(REAL_PATH ${CUVIO_NVCC} nvcc_path)
+cmake_path(GET nvcc_path PARENT_PATH nvcc_folder)
+cmake_path(GET nvcc_folder PARENT_PATH CUVIO_CUDA_ROOT)
+find_path(CUVIO_CUDA_INCLUDE_DIR cuda.h HINTS ${CUVIO_CUDA_ROOT}/include REQUIRED)
+add_library(cuvio_cuda_headers INTERFACE IMPORTED)
+target_include_directories(cuvio_cuda_headers INTERFACE ${CUVIO_CUDA_INCLUDE_DIR})

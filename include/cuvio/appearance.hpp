@@ -1,0 +1,86 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "cuvio/time.hpp"
+
+namespace cuvio {
+
+// The next three hold ITU-T H.273 code points, as bitstreams and FFmpeg do. Values without a name here are
+// carried along too.
+enum class ColorMatrix { rgb = 0, bt709 = 1, unspecified = 2, bt470bg = 5, bt601 = 6, bt2020 = 9 };
+enum class ColorPrimaries { bt709 = 1, unspecified = 2, bt470bg = 5, bt601 = 6, bt2020 = 9, display_p3 = 12 };
+enum class ColorTransfer { bt709 = 1, unspecified = 2, bt601 = 6, linear = 8, srgb = 13, pq = 16, hlg = 18 };
+
+enum class ColorRange { unspecified, limited, full };
+
+/// Where a subsampled chroma sample sits among the luma samples that it covers.
+enum class ChromaSiting { unspecified, left, center, top_left, top, bottom_left, bottom };
+
+/// What sample values mean.
+struct Color {
+  ColorMatrix matrix = ColorMatrix::unspecified;
+  ColorPrimaries primaries = ColorPrimaries::unspecified;
+  ColorTransfer transfer = ColorTransfer::unspecified;
+  ColorRange range = ColorRange::unspecified;
+  ChromaSiting siting = ChromaSiting::unspecified;
+
+  friend bool operator==(const Color&, const Color&) = default;
+};
+
+/// How to show the stored picture: turn it clockwise by `rotation`, then mirror left and right.
+struct Orientation {
+  int rotation = 0;  ///< 0, 90, 180 or 270 degrees.
+  bool mirror = false;
+
+  friend bool operator==(const Orientation&, const Orientation&) = default;
+};
+
+enum class FieldOrder { progressive, top_first, bottom_first };
+
+/// A CIE 1931 colour coordinate.
+struct Chromaticity {
+  double x = 0;
+  double y = 0;
+
+  friend bool operator==(const Chromaticity&, const Chromaticity&) = default;
+};
+
+/// The display on which HDR video was graded (SMPTE ST 2086).
+struct MasteringDisplay {
+  std::array<Chromaticity, 3> primaries = {};  ///< Red, green, blue.
+  Chromaticity white_point = {};
+  double min_nits = 0;
+  double max_nits = 0;
+
+  friend bool operator==(const MasteringDisplay&, const MasteringDisplay&) = default;
+};
+
+/// The brightest pixel (MaxCLL) and the brightest frame (MaxFALL) of HDR video.
+struct ContentLight {
+  int max_nits = 0;
+  int max_average_nits = 0;
+
+  friend bool operator==(const ContentLight&, const ContentLight&) = default;
+};
+
+struct HdrMetadata {
+  std::optional<MasteringDisplay> mastering_display = {};
+  std::optional<ContentLight> content_light = {};
+
+  friend bool operator==(const HdrMetadata&, const HdrMetadata&) = default;
+};
+
+/// All that a player needs, beside the pixels, to show a picture as it was meant.
+struct Appearance {
+  Color color = {};
+  Rational pixel_aspect = {1, 1};  ///< A stored pixel's width over its height.
+  Orientation orientation = {};
+  FieldOrder field_order = FieldOrder::progressive;
+  HdrMetadata hdr = {};
+
+  friend bool operator==(const Appearance&, const Appearance&) = default;
+};
+
+}  // namespace cuvio

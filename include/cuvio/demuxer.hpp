@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cuvio/export.hpp"
+#include "cuvio/packet.hpp"
+#include "cuvio/track.hpp"
+
+namespace cuvio {
+
+/// Reads a container, or a raw video stream, as tracks and their packets. One thread at a time.
+/// Its errors name the input.
+class CUVIO_API Demuxer {
+ public:
+  /// `path` is a file or a pipe, whatever characters it has; "-" is standard input.
+  explicit Demuxer(const std::string& path);
+  ~Demuxer();
+  Demuxer(Demuxer&& other) noexcept;
+  Demuxer& operator=(Demuxer&& other) noexcept;
+
+  /// What messages call the input.
+  const std::string& name() const noexcept;
+
+  /// FFmpeg's name for the container format.
+  std::string format() const;
+  std::optional<double> duration_seconds() const;
+  Tags tags() const;
+
+  /// In the order of Track::index.
+  const std::vector<Track>& tracks() const noexcept;
+
+  /// The video track that a player would show. Throws ErrorCode::invalid_data if there is none.
+  const Track& best_video_track() const;
+
+  /// Makes read() pass over every track but these.
+  void select(const std::vector<int>& tracks);
+
+  /// The next packet in the file's order; nothing at its end.
+  std::optional<Packet> read();
+
+  /// Makes a read() that waits on a pipe, and every later one, throw ErrorCode::cancelled.
+  /// The one member that is safe while another thread uses the demuxer.
+  void interrupt() noexcept;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace cuvio

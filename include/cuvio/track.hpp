@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cuvio/appearance.hpp"
+#include "cuvio/pixel_format.hpp"
+#include "cuvio/time.hpp"
+
+struct AVCodecParameters;
+
+namespace cuvio {
+
+/// Metadata such as "title" and "language".
+using Tags = std::map<std::string, std::string>;
+
+/// What the frames of a video are like. Size and format can change mid-stream: each frame has its own.
+struct VideoFormat {
+  int width = 0;
+  int height = 0;
+  PixelFormat pixel_format = {};  ///< Of the decoded frames.
+  Rational frame_rate = {};       ///< The nominal rate; timestamps have the last word.
+  Appearance appearance = {};
+};
+
+enum class TrackKind { video, audio, subtitle, cover_art, data, attachment };
+
+/// One stream of a container. ("Stream" is kept for CUDA streams.)
+///
+/// Demuxer and Encoder fill it in. To decode packets from elsewhere, `codec` and `time_base` are enough,
+/// with `extradata` where the packets do not carry the codec's headers.
+struct Track {
+  int index = 0;
+  TrackKind kind = TrackKind::video;
+  std::string codec = {};  ///< FFmpeg's name for it: "h264", "hevc", "aac".
+  Rational time_base = {};
+  std::vector<std::uint8_t> extradata = {};
+  VideoFormat video = {};  ///< For video and cover art.
+
+  std::optional<double> start_seconds = {};
+  std::optional<double> duration_seconds = {};
+  std::optional<std::int64_t> frame_count = {};  ///< What the container claims; it can be wrong.
+  Tags tags = {};
+  int disposition = 0;  ///< FFmpeg's AV_DISPOSITION_* flags: default, forced and so on.
+
+  /// What else FFmpeg knows of the track. The fields above win where they differ. May be null.
+  std::shared_ptr<const AVCodecParameters> parameters = {};
+};
+
+}  // namespace cuvio

@@ -1,0 +1,30 @@
+# The objects are compiled once: for the library, and for the tests, which also reach hidden symbols.
+add_library(cuvio_objects OBJECT)
+set_target_properties(cuvio_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(cuvio_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+set(cuvio_libraries PkgConfig::FFMPEG fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(cuvio_objects
+  PUBLIC ${cuvio_libraries} cuvio_cuda_headers cuvio_nvcodec_headers PRIVATE cuvio_warnings)
+
+add_subdirectory(base)
+add_subdirectory(driver)
+add_subdirectory(context)
+add_subdirectory(frame)
+add_subdirectory(kernels)
+add_subdirectory(ffmpeg)
+add_subdirectory(transform)
+add_subdirectory(container)
+add_subdirectory(decode)
+add_subdirectory(encode)
+add_subdirectory(pipeline)
+
+add_library(cuvio $<TARGET_OBJECTS:cuvio_objects>)
+add_library(cuvio::cuvio ALIAS cuvio)
+target_compile_features(cuvio PUBLIC cxx_std_20)
+target_include_directories(cuvio PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(cuvio PRIVATE ${cuvio_libraries})
+
+if(CUVIO_BUILD_PROGRAM)
+  add_subdirectory(cli)
+endif()

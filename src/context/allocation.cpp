@@ -1,0 +1,48 @@
+#include "context/allocation.hpp"
+
+#include <cstdlib>
+
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
+#include "context/context_state.hpp"
+#include "driver/cuda.hpp"
+
+namespace cuvio::detail {
+
+Allocation::Allocation(Context context, Kind kind, std::size_t bytes)
+    : context_(std::move(context)), kind_(kind), size_(bytes) {
+  const std::size_t mebibytes = divide_up<std::size_t>(bytes, 1 << 20);
+  if (kind == Kind::pageable) {
+    constexpr std::size_t alignment = 512;
+    data_ = static_cast<std::uint8_t*>(std::aligned_alloc(alignment, round_up(bytes, alignment)));
+    if (data_ == nullptr) fail(ErrorCode::out_of_memory, "cannot allocate {} MiB of host memory", mebibytes);
+    return;
+  }
+  const ContextGuard guard(context_);
+  if (kind == Kind::pinned) {
+    void* address = nullptr;
+    check(cuda().cuMemHostAlloc(&address, bytes, CU_MEMHOSTALLOC_PORTABLE),
+          fmt::format("pin {} MiB of host memory", mebibytes));
+    data_ = static_cast<std::uint8_t*>(address);
+  } else {
+    CUdeviceptr address = 0;
+    check(cuda().cuMemAlloc(&address, bytes), fmt::format("allocate {} MiB of GPU memory", mebibytes));
+    data_ = reinterpret_cast<std::uint8_t*>(address);
+  }
+}
+
+Allocation::~Allocation() {
+  switch (kind_) {
+    case Kind::pageable:
+      std::free(data_);
+      break;
+    case Kind::pinned:
+      release_in(context_, [this] { cuda().cuMemFreeHost(data_); });
+      break;
+    case Kind::device:
+      release_in(context_, [this] { cuda().cuMemFree(reinterpret_cast<CUdeviceptr>(data_)); });
+      break;
+  }
+}
+
+}  // namespace cuvio::detail

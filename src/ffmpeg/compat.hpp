@@ -1,0 +1,31 @@
+#pragma once
+
+// Every difference between the supported FFmpeg versions, 5.1 to 9, is behind these functions.
+
+#include <span>
+#include <vector>
+
+#include "cuvio/appearance.hpp"
+#include "ffmpeg/av.hpp"
+
+namespace cuvio::detail {
+
+/// Empty if the stream has none of that type.
+std::span<const std::uint8_t> stream_side_data(const AVStream& stream, AVPacketSideDataType type);
+
+/// Replaces the stream's side data of that type. Empty `bytes` remove it.
+void set_stream_side_data(AVStream& stream, AVPacketSideDataType type, std::span<const std::uint8_t> bytes);
+
+std::int64_t duration_of(const AVFrame& frame);
+void set_duration(AVFrame& frame, std::int64_t duration);
+
+bool is_key_frame(const AVFrame& frame);
+void set_key_frame(AVFrame& frame, bool key_frame);
+
+FieldOrder field_order_of(const AVFrame& frame);
+void set_field_order(AVFrame& frame, FieldOrder order);
+
+/// Empty if the encoder does not say.
+std::vector<AVPixelFormat> supported_pixel_formats(const AVCodec& codec);
+
+}  // namespace cuvio::detail

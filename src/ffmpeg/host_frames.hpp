@@ -1,0 +1,27 @@
+#pragma once
+
+#include "cuvio/frame.hpp"
+#include "ffmpeg/av.hpp"
+
+namespace cuvio::detail {
+
+/// Copies pixels between AVFrames and host Frames of one size. Where both formats hold the same samples
+/// they are only rearranged; otherwise libswscale converts them, keeping the range and the matrix.
+class HostConverter {
+ public:
+  void copy(const AVFrame& source, const Frame& target);
+
+  /// `target` has its format, size and buffers already.
+  void copy(const Frame& source, AVFrame& target);
+
+ private:
+  void scale(const AVFrame& source, AVFrame& target);
+
+  AvScaler scaler_;
+  AvFrame between_;
+};
+
+/// An AVFrame with new buffers.
+AvFrame make_av_picture(AVPixelFormat format, int width, int height);
+
+}  // namespace cuvio::detail

@@ -1,0 +1,32 @@
+#include "base/log.hpp"
+
+#include <array>
+#include <cstdarg>
+
+#include "ffmpeg/av.hpp"
+
+namespace cuvio {
+namespace {
+
+/// The level before make_codec_context()'s offset was added to it.
+int original_level(void* source, int level) {
+  const AVClass* const kind = source != nullptr ? *static_cast<const AVClass**>(source) : nullptr;
+  if (kind != avcodec_get_class()) return level;
+  return level - static_cast<const AVCodecContext*>(source)->log_level_offset;
+}
+
+void forward(void* source, int level, const char* format, va_list arguments) {
+  if (original_level(source, level) > AV_LOG_WARNING) return;
+  std::array<char, 1024> line{};
+  int print_prefix = 1;
+  av_log_format_line2(source, level, format, arguments, line.data(), line.size(), &print_prefix);
+  std::string_view text(line.data());
+  while (text.ends_with('\n')) text.remove_suffix(1);
+  if (!text.empty()) detail::write_log(LogLevel::debug, text);
+}
+
+}  // namespace
+
+void capture_ffmpeg_log() { av_log_set_callback(forward); }
+
+}  // namespace cuvio

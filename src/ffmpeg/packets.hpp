@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cuvio/packet.hpp"
+#include "ffmpeg/av.hpp"
+
+namespace cuvio::detail {
+
+/// Converts between Packet and AVPacket. Both share the bytes, and side data travels along.
+struct PacketPayload {
+  static Packet from_av(AvPacket packet, Rational time_base);
+
+  /// The timestamps stay in the packet's own time base.
+  static AvPacket to_av(const Packet& packet);
+
+  /// Empty if the packet has none of that type.
+  static std::span<const std::uint8_t> side_data(const Packet& packet, AVPacketSideDataType type);
+};
+
+}  // namespace cuvio::detail

@@ -1,0 +1,104 @@
+#include "ffmpeg/tracks.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "ffmpeg/appearance.hpp"
+#include "ffmpeg/pixel_formats.hpp"
+
+namespace cuvio::detail {
+namespace {
+
+TrackKind kind_of(AVMediaType type) {
+  switch (type) {
+    case AVMEDIA_TYPE_VIDEO:
+      return TrackKind::video;
+    case AVMEDIA_TYPE_AUDIO:
+      return TrackKind::audio;
+    case AVMEDIA_TYPE_SUBTITLE:
+      return TrackKind::subtitle;
+    case AVMEDIA_TYPE_ATTACHMENT:
+      return TrackKind::attachment;
+    default:
+      return TrackKind::data;
+  }
+}
+
+AvCodecParameters copy_of(const AVCodecParameters* parameters) {
+  AvCodecParameters copy(allocated(avcodec_parameters_alloc()));
+  if (parameters != nullptr)
+    check_av(avcodec_parameters_copy(copy.get(), parameters), "copy codec parameters");
+  return copy;
+}
+
+void set_extradata(AVCodecParameters& parameters, const std::vector<std::uint8_t>& bytes) {
+  av_freep(static_cast<void*>(&parameters.extradata));
+  parameters.extradata_size = 0;
+  if (bytes.empty()) return;
+  parameters.extradata =
+      static_cast<std::uint8_t*>(allocated(av_mallocz(bytes.size() + AV_INPUT_BUFFER_PADDING_SIZE)));
+  parameters.extradata_size = static_cast<int>(bytes.size());
+  std::copy(bytes.begin(), bytes.end(), parameters.extradata);
+}
+
+}  // namespace
+
+Track track_of(const AVCodecParameters& parameters, Rational time_base) {
+  Track track;
+  track.kind = kind_of(parameters.codec_type);
+  track.codec = avcodec_get_name(parameters.codec_id);
+  track.time_base = time_base;
+  track.extradata.assign(parameters.extradata, parameters.extradata + parameters.extradata_size);
+  track.parameters = copy_of(&parameters);
+  if (track.kind == TrackKind::video) {
+    track.video.width = parameters.width;
+    track.video.height = parameters.height;
+    track.video.pixel_format = decoded_format(static_cast<AVPixelFormat>(parameters.format));
+    track.video.appearance = appearance_of(parameters);
+  }
+  return track;
+}
+
+Track track_of(AVFormatContext& container, AVStream& stream) {
+  Track track = track_of(*stream.codecpar, from_av(stream.time_base));
+  track.index = stream.index;
+  track.tags = tags_of(stream.metadata);
+  track.disposition = stream.disposition;
+  const auto seconds = [&](std::int64_t ticks) {
+    return static_cast<double>(ticks) * track.time_base.value();
+  };
+  if (stream.start_time != AV_NOPTS_VALUE) track.start_seconds = seconds(stream.start_time);
+  if (stream.duration > 0) track.duration_seconds = seconds(stream.duration);
+  if (stream.nb_frames > 0) track.frame_count = stream.nb_frames;
+  if (track.kind == TrackKind::video) {
+    track.video.frame_rate = from_av(av_guess_frame_rate(&container, &stream, nullptr));
+    track.video.appearance = appearance_of(stream);
+    if ((stream.disposition & AV_DISPOSITION_ATTACHED_PIC) != 0) track.kind = TrackKind::cover_art;
+  }
+  return track;
+}
+
+AVCodecID codec_id_of(const Track& track) {
+  if (track.parameters && track.codec == avcodec_get_name(track.parameters->codec_id)) {
+    return track.parameters->codec_id;
+  }
+  const AVCodecDescriptor* const descriptor = avcodec_descriptor_get_by_name(track.codec.c_str());
+  if (descriptor == nullptr) fail(ErrorCode::unsupported, "FFmpeg knows no codec named '{}'", track.codec);
+  return descriptor->id;
+}
+
+AvCodecParameters parameters_of(const Track& track) {
+  AvCodecParameters parameters = copy_of(track.parameters.get());
+  parameters->codec_id = codec_id_of(track);
+  if (!track.parameters) parameters->codec_type = avcodec_get_type(parameters->codec_id);
+  set_extradata(*parameters, track.extradata);
+  if (parameters->codec_type == AVMEDIA_TYPE_VIDEO) {
+    parameters->width = track.video.width;
+    parameters->height = track.video.height;
+    if (!track.parameters && track.video.width > 0) parameters->format = to_av(track.video.pixel_format);
+    describe(*parameters, track.video.appearance);
+  }
+  return parameters;
+}
+
+}  // namespace cuvio::detail

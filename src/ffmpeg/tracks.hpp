@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cuvio/track.hpp"
+#include "ffmpeg/av.hpp"
+
+namespace cuvio::detail {
+
+/// The part of a track that codec parameters describe.
+Track track_of(const AVCodecParameters& parameters, Rational time_base);
+
+Track track_of(AVFormatContext& container, AVStream& stream);
+
+/// `track.parameters` with the track's own fields written over them.
+AvCodecParameters parameters_of(const Track& track);
+
+/// Throws ErrorCode::unsupported if FFmpeg knows no such codec.
+AVCodecID codec_id_of(const Track& track);
+
+}  // namespace cuvio::detail

@@ -1,0 +1,53 @@
+#include "cuvio/context.hpp"
+
+#include <thread>
+#include <vector>
+
+#include "cuvio/stream.hpp"
+#include "support/contexts.hpp"
+
+namespace cuvio::test {
+namespace {
+
+TEST(Context, TheCpuHasNoDeviceAndItsStreamsAreAlwaysDone) {
+  const Context cpu = Context::cpu();
+  EXPECT_FALSE(cpu.is_gpu());
+  EXPECT_EQ(cpu.device(), -1);
+  EXPECT_EQ(cpu, Context::cpu());
+  const Stream stream(cpu);
+  Event event(cpu);
+  event.record(stream);
+  EXPECT_TRUE(event.done());
+}
+
+TEST(Context, AutomaticSaysWhyExactlyWhenItFallsBack) {
+  const Context context = Context::automatic();
+  EXPECT_EQ(context.is_gpu(), context.fallback_reason().empty());
+}
+
+using GpuContext = GpuTest;
+
+TEST_F(GpuContext, EveryThreadGetsTheSamePrimaryContext) {
+  std::vector<CUcontext> handles(8);
+  {
+    std::vector<std::jthread> threads;
+    for (CUcontext& handle : handles)
+      threads.emplace_back([&handle] { handle = Context::primary(0).handle(); });
+  }
+  EXPECT_EQ(handles, std::vector(handles.size(), context().handle()));
+}
+
+TEST_F(GpuContext, AMissingDeviceIsNamed) {
+  EXPECT_TRUE(throws(ErrorCode::unavailable, "there is no GPU 99", [] { Context::primary(99); }));
+}
+
+TEST_F(GpuContext, AnEventIsDoneOnceItsStreamIs) {
+  const Stream stream(context());
+  Event event(context());
+  event.record(stream);
+  stream.synchronize();
+  EXPECT_TRUE(event.done());
+}
+
+}  // namespace
+}  // namespace cuvio::test

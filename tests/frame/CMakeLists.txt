@@ -1,0 +1,1 @@
+cuvio_add_test(frame_test SOURCES frame_test.cpp)
