@@ -1,0 +1,147 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cuvio/backend.hpp"
+#include "cuvio/frame.hpp"
+#include "cuvio/packet.hpp"
+#include "cuvio/track.hpp"
+
+namespace cuvio {
+
+/// NVENC has the first three. libavcodec's other encoders are chosen by name.
+enum class Codec { h264, hevc, av1, vp9 };
+
+/// FFmpeg's name for it, as in Track::codec.
+CUVIO_API std::string to_string(Codec codec);
+
+/// Takes the usual names in either case: "H264", "h.265", "avc". The error for another lists the known ones.
+CUVIO_API Codec parse_codec(const std::string& name);
+
+enum class Tuning {
+  quality,
+  low_latency,        ///< One packet out for each frame in: no B-frames and no lookahead.
+  ultra_low_latency,  ///< The same, with NVENC's rate control held tighter from frame to frame.
+};
+
+/// How bits and time are spent. The fields mean about the same on every back end; unset ones are left to
+/// the preset. Set at most one of `quality`, `qp`, `bitrate` and `lossless`: with none, `quality` is 23.
+struct Compression {
+  /// From "p1", the fastest, to "p7", the best; or one of x264's names, such as "veryfast". Empty means "p4".
+  std::string preset = {};
+  Tuning tuning = Tuning::quality;
+
+  std::optional<double> quality = {};  ///< Constant quality on x264's CRF scale: 1, the best, to 51.
+  std::optional<int> qp = {};          ///< A constant quantiser on H.264's scale: 0 to 51.
+  std::int64_t bitrate = 0;            ///< The average, in bits per second.
+  bool lossless = false;
+
+  bool constant_bitrate = false;  ///< Holds `bitrate` throughout (CBR), not on average (VBR).
+  std::int64_t max_bitrate = 0;   ///< A cap on `quality` or on a variable `bitrate`.
+  std::int64_t buffer_bits = 0;   ///< Over which the rate is held. 0 means 2 s, or 1 frame for low latency.
+
+  std::optional<int> gop = {};  ///< The most frames from one key frame to the next.
+  std::optional<int> b_frames = {};
+  std::optional<int> lookahead = {};  ///< In frames.
+  std::optional<bool> adaptive_quantization = {};
+
+  /// For a libavcodec encoder chosen by name, as on ffmpeg's command line: {"x264-params", "ref=1"}.
+  /// They win over the fields above. An unknown one is an error.
+  std::map<std::string, std::string> libavcodec_options = {};
+};
+
+struct EncoderOptions {
+  std::optional<Context> context = {};  ///< Context::automatic() if unset.
+  std::optional<Codec> codec = {};      ///< If unset, that of `encoder`, else H.264.
+  Backend backend = Backend::automatic;
+
+  /// One of libavcodec's encoders, in place of `backend`'s choice: "libx264", "ffv1". Its CUDA encoders,
+  /// such as "h264_nvenc", get the frames where they lie.
+  std::string encoder = {};
+
+  Compression compression = {};
+
+  /// Of the packets. If unset it is one frame, which is too coarse for a variable frame rate.
+  Rational time_base = {};
+
+  /// Puts the codec's headers before each key frame, for raw streams and MPEG-TS: see
+  /// Muxer::wants_extradata().
+  bool repeat_headers = false;
+};
+
+/// Turns frames into one video track's packets, with NVENC or with libavcodec. One thread at a time.
+class CUVIO_API Encoder {
+ public:
+  /// `format` describes the video to make. Its pixel format gives the chroma subsampling and the bit depth;
+  /// RGB is coded as 4:2:0. An unknown frame rate counts as 25.
+  /// Throws ErrorCode::unsupported, naming the option and the limit, if no back end that is allowed can do
+  /// it.
+  explicit Encoder(const VideoFormat& format, const EncoderOptions& options = {});
+  ~Encoder();
+  Encoder(Encoder&& other) noexcept;
+  Encoder& operator=(Encoder&& other) noexcept;
+
+  /// Takes the next frame in display order. It must have the encoder's size; its pixel format is converted
+  /// if need be. One with no timestamp follows the last, and so does one whose timestamp is not later.
+  ///
+  /// The encoder may keep the frame and read it where it lies: do not write to its pixels again. A pool
+  /// sees to that, and Frame::wrap()'s `release` tells when the application's memory is free.
+  void send(const Frame& frame);
+
+  /// Ends the video: every packet held back becomes receivable. No frame may follow.
+  void flush();
+
+  /// The next finished packet in decoding order, if there is one. It never waits.
+  std::optional<Packet> receive();
+
+  /// Makes the next frame that is sent a key frame, at which decoding can start.
+  void request_key_frame();
+
+  /// Changes Compression::bitrate from the next frame on; the cap and the buffer keep their proportion to it.
+  /// Throws ErrorCode::unsupported if the encoder cannot: NVENC and libx264 can.
+  void set_bitrate(std::int64_t bits_per_second);
+
+  /// What a Muxer or a Decoder needs to know of the packets.
+  const Track& track() const noexcept;
+
+  /// The pixel format that send() takes with no conversion.
+  PixelFormat input_format() const noexcept;
+
+  const Context& context() const noexcept;
+  BackendInfo backend() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+/// What a GPU's NVENC can do with one codec.
+struct EncoderCapability {
+  Codec codec = Codec::h264;
+  int min_width = 0;
+  int min_height = 0;
+  int max_width = 0;
+  int max_height = 0;
+  int max_b_frames = 0;
+  bool ten_bit = false;
+  bool yuv444 = false;
+  bool lossless = false;
+  bool lookahead = false;
+  bool bitrate_change = false;
+};
+
+struct EncoderCapabilities {
+  int engines = 0;  ///< 0 if NVENC cannot be used.
+  std::vector<EncoderCapability> codecs = {};
+  std::string unavailable_reason = {};  ///< Why there are no codecs.
+};
+
+/// Asks the context's NVENC, through a session that is open for a moment.
+CUVIO_API EncoderCapabilities encoder_capabilities(const Context& context);
+
+}  // namespace cuvio

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "cuvio/export.hpp"
+#include "cuvio/packet.hpp"
+#include "cuvio/track.hpp"
+
+namespace cuvio {
+
+struct MuxerOptions {
+  /// FFmpeg's name for the format ("mp4", "matroska", "mpegts") or an extension ("mkv"). If it is empty the
+  /// path's extension decides, in either case, and standard output gets Matroska.
+  std::string container = {};
+
+  /// Without it, an existing file is ErrorCode::already_exists.
+  bool overwrite = false;
+
+  Tags tags = {};
+};
+
+/// Writes tracks' packets into a container, or one track as a raw stream.
+///
+/// A file is written under a temporary name and gets its own in finish(). Until then an earlier file stays as
+/// it was, and a muxer that is destroyed unfinished leaves nothing behind. Devices and pipes are written
+/// directly. MP4 has its index in front, or is fragmented where the output cannot seek.
+/// One thread at a time. Its errors name the output.
+class CUVIO_API Muxer {
+ public:
+  /// `path` is a file, a device or a pipe, whatever characters it has; "-" is standard output.
+  /// Throws at once if it cannot be written.
+  explicit Muxer(const std::string& path, const MuxerOptions& options = {});
+  ~Muxer();
+  Muxer(Muxer&& other) noexcept;
+  Muxer& operator=(Muxer&& other) noexcept;
+
+  /// What messages call the output.
+  const std::string& name() const noexcept;
+
+  /// FFmpeg's name for the container format.
+  std::string container() const;
+
+  /// Whether the container can hold the track as it is. With only `kind` and `codec` set, it answers for
+  /// the codec in general.
+  bool holds(const Track& track) const;
+
+  /// Whether a codec's headers belong in Track::extradata, as in MP4, or before each key frame, as in
+  /// MPEG-TS.
+  bool wants_extradata() const;
+
+  /// Returns the Packet::track that the track's packets must have. All tracks come before the first packet.
+  /// Throws ErrorCode::unsupported unless holds(track).
+  int add_track(const Track& track);
+
+  /// Takes each track's packets in decoding order, and interleaves the tracks by time.
+  void write(const Packet& packet);
+
+  /// Completes the file and gives it its name.
+  void finish();
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace cuvio

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "cuvio/encoder.hpp"
+
+namespace cuvio {
+
+/// `backend`, `encoder` and `compression` are EncoderOptions'; `container` and `overwrite` are MuxerOptions'.
+struct WriterOptions {
+  std::optional<Context> context = {};  ///< The first frame's if unset.
+
+  /// If unset, that of `encoder`; else H.264, or the first of HEVC, VP9 and AV1 that the container holds.
+  std::optional<Codec> codec = {};
+  Backend backend = Backend::automatic;
+  std::string encoder = {};
+  Compression compression = {};
+
+  /// The chroma subsampling and bit depth to code. If unset, what plays everywhere: 4:2:0 in 8 bits, or in
+  /// 10 for HDR and for deeper frames in a codec newer than H.264. Lossless coding keeps the frames' own.
+  std::optional<PixelFormat> format = {};
+
+  /// The nominal rate, which also times frames that have no timestamp. If unset it follows from the first
+  /// frame's duration, or is 25.
+  Rational frame_rate = {};
+
+  std::string container = {};
+  bool overwrite = false;
+  Tags tags = {};        ///< Of the file.
+  Tags video_tags = {};  ///< Of the video track.
+};
+
+/// What a writer has done so far.
+struct WriterStatus {
+  BackendInfo encoder = {};  ///< Empty until the encoder has opened.
+  VideoFormat video = {};    ///< As it is coded.
+  std::int64_t frames = 0;   ///< Encoded and written.
+  std::int64_t bytes = 0;    ///< Of all tracks' packets.
+};
+
+/// Encodes frames into a file, on its own thread.
+///
+/// The first frame sets the video's size, made even where 4:2:0 needs it, and its appearance. Later frames of
+/// another size or format are fitted to that. One thread at a time may use it. Its errors name the output;
+/// one that the encoding thread meets is thrown by the next call.
+class CUVIO_API VideoWriter {
+ public:
+  /// See Muxer for what `path` may be. Throws at once if it cannot be written or cannot hold the codec.
+  explicit VideoWriter(const std::string& path, const WriterOptions& options = {});
+
+  /// Without finish(), it abandons the file: none is left, and an earlier one stays as it was.
+  ~VideoWriter();
+  VideoWriter(VideoWriter&& other) noexcept;
+  VideoWriter& operator=(VideoWriter&& other) noexcept;
+
+  /// Adds a track of another file, before the first frame. It is copied if the container can hold it; else
+  /// audio is converted to AAC or Opus. Returns false, with a warning in the log, if it has to be left out.
+  bool add_track(const Track& track);
+
+  /// Queues a frame, and waits while the queue is full. Do not write to its pixels again: see
+  /// Encoder::send().
+  void write(const Frame& frame);
+
+  /// Queues a packet of a track given to add_track(), whose Track::index it has. Other packets are ignored.
+  void write(const Packet& packet);
+
+  /// Makes the next frame that is written a key frame.
+  void request_key_frame();
+
+  /// See Encoder::set_bitrate().
+  void set_bitrate(std::int64_t bits_per_second);
+
+  /// Encodes what is queued and completes the file. Throws ErrorCode::invalid_argument if there was no frame.
+  void finish();
+
+  WriterStatus status() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace cuvio
