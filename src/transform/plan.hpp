@@ -1,0 +1,46 @@
+#pragma once
+
+#include "cuvio/transform.hpp"
+#include "transform/geometry.hpp"
+
+namespace cuvio::detail {
+
+/// Where a subsampled chroma sample is, in luma pixels from the centre of the first one that it covers.
+struct ChromaOffset {
+  double x = 0;
+  double y = 0;
+};
+
+ChromaOffset offset_of(ChromaSiting siting);
+
+/// All that is decided about one kind of source before a pixel is touched, for the GPU and the CPU alike.
+struct Plan {
+  PictureDescription source;
+  PictureDescription target;
+  Geometry geometry;
+  Filter filter = Filter::bicubic;
+
+  Color from;  ///< With no unspecified matrix, range or siting.
+  Color to;
+
+  bool tone_maps = false;
+  bool dithers = false;
+  bool moves_chroma = false;    ///< Each subsampled chroma sample of the output is one of the source.
+  bool adds_to_values = false;  ///< There is an overlay, a mean or a deviation.
+
+  /// Whether a value means the same colour in the source and in the target, apart from its depth.
+  bool keeps_color() const;
+  /// Whether the picture's samples are only moved.
+  bool only_moves() const;
+  bool changes_nothing() const;
+};
+
+/// Throws ErrorCode::invalid_argument for options that no source could satisfy.
+void validate(const TransformOptions& options);
+
+Plan make_plan(const PictureDescription& source, const TransformOptions& options);
+
+bool is_float(Sample sample);
+bool is_hdr(ColorTransfer transfer);
+
+}  // namespace cuvio::detail
