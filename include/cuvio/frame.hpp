@@ -109,6 +109,7 @@ class CUVIO_API Frame : public FrameProperties {
   /// Opens the pixels to work queued on `stream`, which is made to wait for all accesses closed so far.
   /// Closing it makes later accesses, and reuse of the memory, wait for the work queued in between.
   /// The host waits for neither. The stream must outlive the access.
+  /// Throws ErrorCode::wrong_context if the stream belongs to another context.
   [[nodiscard]] FrameAccess access(CUstream stream) const;
 
   /// Opens the pixels after sleeping until all accesses closed so far have finished. This is the way to
@@ -117,6 +118,9 @@ class CUVIO_API Frame : public FrameProperties {
 
   /// This frame if it is in host memory, else a new copy there.
   Frame to_host() const;
+
+  /// This frame if it is in the memory of that context's device, else a new copy there, made by transfer().
+  Frame to(const Context& destination) const;
 
   /// Takes another frame's timestamp, appearance and flags.
   void set_properties(const FrameProperties& properties) { FrameProperties::operator=(properties); }
@@ -130,6 +134,11 @@ class CUVIO_API Frame : public FrameProperties {
 
 /// Copies pixels and properties between frames of one size and format, in host or device memory.
 /// The copy is queued on `stream`; between two host frames it is done at once.
+/// Throws ErrorCode::wrong_context if the frames belong to different CUDA contexts.
 CUVIO_API void copy(const Frame& source, Frame& target, CUstream stream);
+
+/// copy() between any two contexts, and so between GPUs: directly where peer access is enabled, else through
+/// the host. Later accesses to either frame wait for it. The host waits only if one frame is the CPU's.
+CUVIO_API void transfer(const Frame& source, Frame& target);
 
 }  // namespace cuvio

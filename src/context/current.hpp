@@ -1,27 +1,32 @@
 #pragma once
 
+#include "base/fail.hpp"
+#include "context/context_state.hpp"
 #include "driver/cuda.hpp"
 
 namespace cuvio::detail {
 
-/// Returns whether there is something to pop: a null handle stands for the CPU.
-inline bool push_context(CUcontext handle) {
-  if (handle == nullptr) return false;
-  check(cuda().cuCtxPushCurrent(handle), "make the CUDA context current");
-  return true;
-}
+/// Keeps exit() from tearing the driver down under the calls of one scope. A current context does that too.
+class DriverCalls {
+ public:
+  DriverCalls() { begin(); }
+  ~DriverCalls() { end_driver_calls(); }
 
-inline void pop_context() noexcept {
-  CUcontext popped = nullptr;
-  if (!in_forked_child()) cuda().cuCtxPopCurrent(&popped);
-}
+  DriverCalls(const DriverCalls&) = delete;
+  DriverCalls& operator=(const DriverCalls&) = delete;
 
-/// ContextGuard for a bare handle, where no Context exists yet or any longer.
+  static void begin() {
+    if (begin_driver_calls()) return;
+    fail(ErrorCode::context_lost, "CUDA cannot be used any longer: the process is exiting");
+  }
+};
+
+/// ContextGuard for a context's state, where no Context exists yet or any longer.
 class Current {
  public:
-  explicit Current(CUcontext handle) : pushed_(push_context(handle)) {}
+  explicit Current(const ContextState& state) : pushed_(state.push()) {}
   ~Current() {
-    if (pushed_) pop_context();
+    if (pushed_) ContextState::pop();
   }
 
   Current(const Current&) = delete;

@@ -1,1 +1,1 @@
-target_sources(cuvio_objects PRIVATE cuda.cpp nvcuvid.cpp shared_library.cpp)
+target_sources(cuvio_objects PRIVATE cuda.cpp lifetime.cpp nvcuvid.cpp shared_library.cpp)

@@ -1,8 +1,5 @@
 #include "driver/cuda.hpp"
 
-#include <pthread.h>
-
-#include <atomic>
 #include <string>
 
 #include "base/fail.hpp"
@@ -10,8 +7,6 @@
 
 namespace cuvio::detail {
 namespace {
-
-std::atomic<bool> forked{false};
 
 // Machine code from one CUDA release loads under any driver of the same major version, or a later one.
 constexpr int needed_major = CUDA_VERSION / 1000;
@@ -57,19 +52,33 @@ CudaApi load() {
 #define CUVIO_BIND(name) library.bind(api.name, CUVIO_SYMBOL_NAME(name));
   CUVIO_CUDA_FUNCTIONS(CUVIO_BIND)
 #undef CUVIO_BIND
+  library.bind_if_present(api.cuCtxGetId, "cuCtxGetId");
+  library.bind_if_present(api.cuCtxSetFlags, "cuCtxSetFlags");
+  library.bind_if_present(api.cuCtxRecordEvent, "cuCtxRecordEvent");
 
   if (const int version = version_of(api); version / 1000 < needed_major) {
     fail(ErrorCode::unavailable,
-         "the NVIDIA driver is too old: it supports CUDA {}.{}, and this build needs CUDA {}; install driver "
-         "{} "
-         "or later, or build with an older toolkit",
+         "the NVIDIA driver is too old: it supports CUDA {}.{}, and this build needs CUDA {}; install "
+         "driver {} or later, or build with an older toolkit",
          version / 1000, version % 1000 / 10, needed_major, needed_driver);
   }
   if (const CUresult status = api.cuInit(0); status != CUDA_SUCCESS) {
     throw Error(ErrorCode::unavailable, why_init_failed(api, status), status);
   }
-  pthread_atfork(nullptr, nullptr, [] { forked = true; });
   return api;
+}
+
+CudaApi start() {
+  // Marked first: a child that is forked meanwhile would wait for ever for this thread to finish.
+  set_driver_started(true);
+  try {
+    const CudaApi api = load();
+    stop_driver_calls_at_exit();
+    return api;
+  } catch (...) {
+    set_driver_started(false);
+    throw;
+  }
 }
 
 ErrorCode code_for(CUresult status) {
@@ -78,11 +87,19 @@ ErrorCode code_for(CUresult status) {
       return ErrorCode::out_of_memory;
     case CUDA_ERROR_NOT_SUPPORTED:
     case CUDA_ERROR_NO_BINARY_FOR_GPU:
+    case CUDA_ERROR_PEER_ACCESS_UNSUPPORTED:
       return ErrorCode::unsupported;
     case CUDA_ERROR_DEINITIALIZED:
     case CUDA_ERROR_CONTEXT_IS_DESTROYED:
     case CUDA_ERROR_ILLEGAL_ADDRESS:
     case CUDA_ERROR_LAUNCH_FAILED:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
       return ErrorCode::context_lost;
     default:
       return ErrorCode::cuda;
@@ -97,13 +114,11 @@ const CudaApi& cuda() {
          "CUDA cannot be used in a process that was forked after CUDA had started; fork earlier, or spawn");
   }
   // A load that throws is tried again at the next call.
-  static const CudaApi api = load();
+  static const CudaApi api = start();
   return api;
 }
 
 int cuda_driver_version() { return version_of(cuda()); }
-
-bool in_forked_child() noexcept { return forked.load(std::memory_order_relaxed); }
 
 void throw_cuda_error(CUresult status, std::string_view action) {
   throw Error(code_for(status), fmt::format("cannot {}: {}", action, describe(cuda(), status)), status);

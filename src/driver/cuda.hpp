@@ -4,6 +4,8 @@
 
 #include <string_view>
 
+#include "driver/lifetime.hpp"
+
 // cuda.h maps many of these names to versioned ones, in the table and at its callers alike.
 #define CUVIO_CUDA_FUNCTIONS(X) \
   X(cuInit)                     \
@@ -17,10 +19,20 @@
   X(cuDeviceTotalMem)           \
   X(cuDevicePrimaryCtxRetain)   \
   X(cuDevicePrimaryCtxRelease)  \
+  X(cuDevicePrimaryCtxGetState) \
+  X(cuDevicePrimaryCtxSetFlags) \
+  X(cuDeviceCanAccessPeer)      \
+  X(cuCtxGetCurrent)            \
+  X(cuCtxGetDevice)             \
+  X(cuCtxGetFlags)              \
+  X(cuCtxSynchronize)           \
+  X(cuCtxEnablePeerAccess)      \
+  X(cuCtxDisablePeerAccess)     \
   X(cuCtxPushCurrent)           \
   X(cuCtxPopCurrent)            \
   X(cuStreamCreate)             \
   X(cuStreamDestroy)            \
+  X(cuStreamGetCtx)             \
   X(cuStreamWaitEvent)          \
   X(cuEventCreate)              \
   X(cuEventDestroy)             \
@@ -33,6 +45,7 @@
   X(cuMemFreeHost)              \
   X(cuMemGetInfo)               \
   X(cuMemcpy2DAsync)            \
+  X(cuMemcpy3DPeerAsync)        \
   X(cuMemcpyHtoDAsync)          \
   X(cuPointerGetAttribute)      \
   X(cuModuleLoadData)           \
@@ -48,6 +61,11 @@ struct CudaApi {
 #define CUVIO_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
   CUVIO_CUDA_FUNCTIONS(CUVIO_DECLARE)
 #undef CUVIO_DECLARE
+
+  // Null where the driver is older than CUDA 12.0, 12.1 and 12.5, in this order.
+  CUresult (*cuCtxGetId)(CUcontext, unsigned long long*) = nullptr;
+  CUresult (*cuCtxSetFlags)(unsigned) = nullptr;
+  CUresult (*cuCtxRecordEvent)(CUcontext, CUevent) = nullptr;
 };
 
 /// Loads and starts the driver at the first call. Throws ErrorCode::unavailable with the reason if that
@@ -56,9 +74,6 @@ const CudaApi& cuda();
 
 /// The newest CUDA version that the driver supports, as 1000 * major + 10 * minor.
 int cuda_driver_version();
-
-/// True in a process that was forked after the driver started, where no driver call may be made.
-bool in_forked_child() noexcept;
 
 [[noreturn]] void throw_cuda_error(CUresult status, std::string_view action);
 

@@ -4,12 +4,16 @@
 
 #include "base/fail.hpp"
 #include "base/log.hpp"
+#include "driver/lifetime.hpp"
 
 namespace cuvio::detail {
 
 SharedLibrary::SharedLibrary(const char* soname, const char* if_missing)
     : soname_(soname), handle_(dlopen(soname, RTLD_NOW | RTLD_LOCAL)) {
-  if (handle_ != nullptr) return;
+  if (handle_ != nullptr) {
+    stop_driver_calls_at_exit();
+    return;
+  }
   log(LogLevel::debug, "{}", dlerror());
   fail(ErrorCode::unavailable, "cannot load {}: {}", soname, if_missing);
 }

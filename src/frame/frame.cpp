@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/fail.hpp"
-#include "cuvio/stream.hpp"
 #include "driver/cuda.hpp"
 #include "frame/frame_buffer.hpp"
 
@@ -125,6 +124,7 @@ Frame Frame::wrap(const Context& context, ExternalPixels pixels) {
   const auto owner = std::make_shared<ReleaseCall>();
   Frame frame =
       FrameBuffer::make_frame(std::make_shared<FrameBuffer>(context, pixels.memory, shape, planes, owner));
+  frame.buffer_->mark_wrapped();
   // An access that opens and closes at once marks the stream's queued work as the producer.
   if (pixels.stream) static_cast<void>(frame.access(*pixels.stream));
   owner->release = std::move(pixels.release);
@@ -155,9 +155,14 @@ FrameAccess Frame::access() const {
 Frame Frame::to_host() const {
   if (memory() == Memory::host) return *this;
   // Pageable memory: pinning a frame for one copy takes longer than the copy.
-  Frame host(Context::cpu(), format(), width(), height());
-  copy(*this, host, Stream(context()));
-  return host;
+  return to(Context::cpu());
+}
+
+Frame Frame::to(const Context& destination) const {
+  if (context() == destination && (memory() == Memory::device || !destination.is_gpu())) return *this;
+  Frame moved(destination, format(), width(), height());
+  transfer(*this, moved);
+  return moved;
 }
 
 }  // namespace cuvio

@@ -82,6 +82,7 @@ Frame FrameBuffer::make_frame(std::shared_ptr<FrameBuffer> buffer) {
 }
 
 std::uint64_t FrameBuffer::open(CUstream stream) {
+  require_stream_of(context_, stream);
   const std::lock_guard lock(mutex_);
   if (lost_order_) std::rethrow_exception(lost_order_);
   if (closes_ > 0) last_use_.wait_on(stream);
@@ -102,6 +103,7 @@ void FrameBuffer::close(CUstream stream, std::uint64_t opened_at) noexcept {
 }
 
 void FrameBuffer::synchronize() {
+  require_alive(context_);  // Pinned memory goes with its context.
   {
     const std::lock_guard lock(mutex_);
     if (lost_order_) std::rethrow_exception(lost_order_);

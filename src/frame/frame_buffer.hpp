@@ -52,6 +52,10 @@ class FrameBuffer {
   /// registers the memory with a codec holds it until the registration ends.
   const std::shared_ptr<void>& owner() const noexcept { return owner_; }
 
+  /// Whether the memory is the application's, and not the library's.
+  bool is_wrapped() const noexcept { return wrapped_; }
+  void mark_wrapped() noexcept { wrapped_ = true; }
+
   /// Orders `stream` after all earlier work. Returns what close() needs.
   std::uint64_t open(CUstream stream);
   /// Adds the work queued on `stream` to what later users wait for.
@@ -65,6 +69,7 @@ class FrameBuffer {
   FrameShape shape_;
   Planes planes_;
   std::shared_ptr<void> owner_;
+  bool wrapped_ = false;
 
   std::mutex mutex_;
   Event last_use_;

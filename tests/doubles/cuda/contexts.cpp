@@ -26,6 +26,15 @@ CUresult create_context(const char* name, CUcontext* handle, unsigned flags, CUd
 
 Context& current_context(Driver& self) { return self.context(self.current()); }
 
+Clock all_work_of(Driver& self, CUcontext handle) {
+  Clock work = self.context(handle).default_stream.clock;
+  work.join(self.context(handle).destroyed_streams);
+  for (const auto& [stream_handle, stream] : self.streams) {
+    if (stream.context == handle) work.join(stream.clock);
+  }
+  return work;
+}
+
 }  // namespace
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* handle, CUdevice device) {
@@ -141,14 +150,14 @@ CUresult cuCtxGetStreamPriorityRange(int* least, int* greatest) {
 
 CUresult cuCtxSynchronize() {
   return call(__func__, [&](Driver& self) {
-    const Context& context = current_context(self);
-    self.timeline.wait_for(context.default_stream.clock);
-    self.timeline.wait_for(context.destroyed_streams);
-    for (const auto& [handle, stream] : self.streams) {
-      if (stream.context == self.current()) self.timeline.wait_for(stream.clock);
-    }
+    self.timeline.wait_for(all_work_of(self, self.current()));
     self.note(Habit::context_synchronize);
   });
+}
+
+extern "C" CUresult cuCtxRecordEvent(CUcontext handle, CUevent event) {
+  return call(__func__,
+              [&](Driver& self) { self.own(self.events, event).clock = all_work_of(self, handle); });
 }
 
 CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
