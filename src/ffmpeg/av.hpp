@@ -14,19 +14,14 @@ extern "C" {
 #include <string>
 #include <string_view>
 
+#include "cuvio/ffmpeg.hpp"
 #include "cuvio/time.hpp"
 #include "cuvio/track.hpp"
 
 namespace cuvio::detail {
 
 template <class T, void (*Free)(T**)>
-struct AvDeleter {
-  void operator()(T* object) const noexcept { Free(&object); }
-};
-
-/// Owns a libav object whose free function takes the pointer's address.
-template <class T, void (*Free)(T**)>
-using AvPtr = std::unique_ptr<T, AvDeleter<T, Free>>;
+using AvPtr = ffmpeg::Ptr<T, Free>;
 
 using AvFrame = AvPtr<AVFrame, av_frame_free>;
 using AvPacket = AvPtr<AVPacket, av_packet_free>;
