@@ -16,5 +16,6 @@ function(cuvio_add_test name)
     PROPERTIES TIMEOUT 300)
 endfunction()
 
+add_subdirectory(doubles)
 add_subdirectory(context)
 add_subdirectory(frame)
