@@ -23,4 +23,18 @@ add_double(cuda cuda
   contexts.cpp control.cpp copies.cpp devices.cpp driver.cpp kernels.cpp memory.cpp streams.cpp timeline.cpp
   unsupported.cpp)
 
-cuvio_add_test(doubles_test SOURCES checks/cuda_test.cpp LIBRARIES cuda_double)
+add_double(nvcuvid nvcuvid api.cpp decoder.cpp parser.cpp picture.cpp)
+target_link_libraries(nvcuvid_double PUBLIC cuda_double cuvio_nvcodec_headers PRIVATE PkgConfig::FFMPEG)
+
+find_program(CUVIO_FFMPEG_PROGRAM ffmpeg HINTS ${FFMPEG_libavcodec_PREFIX}/bin
+  DOC "The ffmpeg that is run on the driver doubles")
+add_library(stock_ffmpeg STATIC checks/stock_ffmpeg.cpp)
+target_include_directories(stock_ffmpeg PUBLIC .)
+target_link_libraries(stock_ffmpeg PRIVATE cuvio_warnings)
+target_compile_definitions(stock_ffmpeg PRIVATE
+  FFMPEG_PROGRAM="${CUVIO_FFMPEG_PROGRAM}" DOUBLES_DIRECTORY="${CMAKE_BINARY_DIR}/doubles")
+add_dependencies(stock_ffmpeg cuda_double nvcuvid_double)
+
+cuvio_add_test(doubles_test
+  SOURCES checks/cuda_test.cpp checks/nvcuvid_test.cpp
+  LIBRARIES nvcuvid_double stock_ffmpeg PkgConfig::FFMPEG)

@@ -53,6 +53,10 @@ class Monitor {
   /// The environment variable `<prefix>_<name>`.
   std::string text_setting(std::string_view name) const;
   long long setting(std::string_view name, long long otherwise) const;
+  template <class T>
+  void read_setting(std::string_view name, T& value) const {
+    value = static_cast<T>(setting(name, static_cast<long long>(value)));
+  }
 
  private:
   void inject_from_environment();

@@ -22,15 +22,12 @@ Census take_census() {
 
 Settings settings_from_environment(const Monitor& monitor) {
   Settings settings;
-  const auto read = [&]<class T>(const char* name, T& field) {
-    field = static_cast<T>(monitor.setting(name, static_cast<long long>(field)));
-  };
-  read("DEVICES", settings.devices);
-  read("DRIVER_VERSION", settings.driver_version);
-  read("MEMORY_BYTES", settings.memory_bytes);
-  read("PEER_ACCESS", settings.peer_access);
-  read("GUEST_RULES", settings.guest_rules);
-  read("BUSY_QUERIES", settings.busy_queries);
+  monitor.read_setting("DEVICES", settings.devices);
+  monitor.read_setting("DRIVER_VERSION", settings.driver_version);
+  monitor.read_setting("MEMORY_BYTES", settings.memory_bytes);
+  monitor.read_setting("PEER_ACCESS", settings.peer_access);
+  monitor.read_setting("GUEST_RULES", settings.guest_rules);
+  monitor.read_setting("BUSY_QUERIES", settings.busy_queries);
   return settings;
 }
 
