@@ -26,15 +26,14 @@ add_double(cuda cuda
 add_double(nvcuvid nvcuvid api.cpp decoder.cpp parser.cpp picture.cpp)
 target_link_libraries(nvcuvid_double PUBLIC cuda_double cuvio_nvcodec_headers PRIVATE PkgConfig::FFMPEG)
 
-find_program(CUVIO_FFMPEG_PROGRAM ffmpeg HINTS ${FFMPEG_libavcodec_PREFIX}/bin
-  DOC "The ffmpeg that is run on the driver doubles")
-add_library(stock_ffmpeg STATIC checks/stock_ffmpeg.cpp)
-target_include_directories(stock_ffmpeg PUBLIC .)
-target_link_libraries(stock_ffmpeg PRIVATE cuvio_warnings)
-target_compile_definitions(stock_ffmpeg PRIVATE
-  FFMPEG_PROGRAM="${CUVIO_FFMPEG_PROGRAM}" DOUBLES_DIRECTORY="${CMAKE_BINARY_DIR}/doubles")
-add_dependencies(stock_ffmpeg cuda_double nvcuvid_double)
+add_double(nvenc nvidia-encode
+  card.cpp fields.cpp functions.cpp gop.cpp gpu.cpp input.cpp library.cpp session.cpp session_inputs.cpp setup.cpp)
+target_link_libraries(nvenc_double PUBLIC cuvio_nvcodec_headers PRIVATE PkgConfig::FFMPEG ${CMAKE_DL_LIBS})
+
+add_library(ffmpeg_on_doubles STATIC checks/ffmpeg_on_doubles.cpp)
+target_link_libraries(ffmpeg_on_doubles PUBLIC nvenc_double cuvio_test_support PRIVATE cuvio_warnings)
+add_dependencies(ffmpeg_on_doubles cuda_double nvcuvid_double)
 
 cuvio_add_test(doubles_test
-  SOURCES checks/cuda_test.cpp checks/nvcuvid_test.cpp
-  LIBRARIES nvcuvid_double stock_ffmpeg PkgConfig::FFMPEG)
+  SOURCES checks/cuda_test.cpp checks/nvcuvid_test.cpp checks/nvenc_ffmpeg_test.cpp checks/nvenc_test.cpp
+  LIBRARIES nvcuvid_double nvenc_double ffmpeg_on_doubles PkgConfig::FFMPEG)

@@ -1,10 +1,11 @@
 #include <algorithm>
 #include <vector>
 
+#include "checks/ffmpeg_on_doubles.hpp"
 #include "checks/fixture.hpp"
-#include "checks/stock_ffmpeg.hpp"
 #include "common/libav.hpp"
 #include "nvcuvid/nvcuvid_double.hpp"
+#include "support/files.hpp"
 
 extern "C" {
 tcuvidCreateDecoder cuvidCreateDecoder;
@@ -24,7 +25,7 @@ using nvcuvid::monitor;
 
 struct Clip {
   const char* name;
-  const char* encoding;
+  const char* encoder;
   const char* decoder;
   const char* pixel_format;
 };
@@ -34,29 +35,28 @@ void PrintTo(const Clip& clip, std::ostream* out) { *out << clip.name; }
 class FfmpegDecodesOnTheDouble : public testing::TestWithParam<Clip> {};
 
 TEST_P(FfmpegDecodesOnTheDouble, AsInSoftware) {
-  if (!StockFfmpeg::installed()) GTEST_SKIP() << "no ffmpeg program";
   const Clip& clip = GetParam();
-  const StockFfmpeg ffmpeg;
-  const std::string format = std::string(" -pix_fmt ") + clip.pixel_format;
-  ASSERT_TRUE(
-      ffmpeg.run("-f lavfi -i testsrc2=200x150:d=1 -g 10 -c:v " + (clip.encoding + format) + " in.mkv")
-          .succeeded);
-  const std::string decode = " -i in.mkv" + format + " -f md5 -";
-  const FfmpegRun run = ffmpeg.run(std::string("-c:v ") + clip.decoder + decode);
-  if (run.errors.find("Unknown decoder") != std::string::npos) GTEST_SKIP() << run.errors;
-  ASSERT_TRUE(run.succeeded) << run.errors;
+  const test::ScratchFolder folder;
+  const std::string path = folder / "in.mkv";
+  test::ffmpeg({"-f", "lavfi", "-i", "testsrc2=200x150:d=1", "-g", "10", "-c:v", clip.encoder, "-preset",
+                "veryfast", "-cpu-used", "8", "-pix_fmt", clip.pixel_format, path});
+  test::Arguments decode{"-i", path, "-pix_fmt", clip.pixel_format, "-f", "md5", "-"};
+  const std::string expected = test::ffmpeg(decode);
+  decode.insert(decode.begin(), {"-c:v", clip.decoder});
+  const FfmpegRun run = ffmpeg_on_doubles(decode);
+  if (run.unsuited()) GTEST_SKIP() << run.outcome.err;
+  ASSERT_EQ(run.outcome.status, 0) << run.outcome.err;
   EXPECT_EQ(run.complaints, Lines{});
   EXPECT_EQ(run.calls.at("cuvidMapVideoFrame64"), 25U);
-  EXPECT_EQ(run.output, ffmpeg.run(decode).output);
+  EXPECT_EQ(run.outcome.out, expected);
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Codecs, FfmpegDecodesOnTheDouble,
-    testing::Values(Clip{"h264", "libx264", "h264_cuvid", "yuv420p"},
-                    Clip{"hevc10", "libx265 -preset ultrafast", "hevc_cuvid", "yuv420p10le"},
-                    Clip{"hevc444", "libx265 -preset ultrafast", "hevc_cuvid", "yuv444p"},
-                    Clip{"vp9", "libvpx-vp9 -cpu-used 8", "vp9_cuvid", "yuv420p"}),
-    testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Codecs, FfmpegDecodesOnTheDouble,
+                         testing::Values(Clip{"h264", "libx264", "h264_cuvid", "yuv420p"},
+                                         Clip{"hevc10", "libx265", "hevc_cuvid", "yuv420p10le"},
+                                         Clip{"hevc444", "libx265", "hevc_cuvid", "yuv444p"},
+                                         Clip{"vp9", "libvpx-vp9", "vp9_cuvid", "yuv420p"}),
+                         testing::PrintToStringParamName());
 
 /// A bare client of the parser, which decodes pictures and notes its callbacks.
 class NvcuvidDouble : public OnPrimaryContext {
