@@ -44,7 +44,7 @@ void replace_flags(const Context& context, unsigned mask, unsigned value) {
   }
   if (cuda().cuCtxSetFlags == nullptr) {
     fail(ErrorCode::unsupported,
-         "this driver cannot change a created context's flags; give them to cuCtxCreate");
+         "this driver cannot change a created context's flags; give them when you create it");
   }
   check(cuda().cuCtxSetFlags(flags), "set the CUDA context's flags");
 }
