@@ -18,4 +18,15 @@ inline Error about(std::string_view subject, const Error& error) {
   return {error.code(), fmt::format("{}: {}", subject, error.what()), error.status()};
 }
 
+/// Does the work, and puts `subject` in front of the message of an Error that does not begin with it yet.
+template <class Work>
+decltype(auto) naming(std::string_view subject, Work&& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).starts_with(fmt::format("{}: ", subject))) throw;
+    throw about(subject, error);
+  }
+}
+
 }  // namespace cuvio::detail

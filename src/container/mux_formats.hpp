@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "ffmpeg/av.hpp"
+
+namespace cuvio::detail {
+
+/// The format with this name or extension, in either case. The error for another lists the usual ones.
+const AVOutputFormat& output_format(const std::string& name);
+
+/// MP4, QuickTime and their relatives, which one FFmpeg muxer writes.
+bool is_iso_media(const AVOutputFormat& format);
+
+/// Whether players can be expected to read such a track from this format.
+bool format_holds(const AVOutputFormat& format, TrackKind kind, const std::string& codec);
+
+}  // namespace cuvio::detail

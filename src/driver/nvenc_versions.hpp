@@ -1,0 +1,66 @@
+#pragma once
+
+// Every difference between the supported ffnvcodec headers, 11.1 to 13.0, is in this file.
+
+#include "driver/nvenc.hpp"
+
+#define CUVIO_NVENC_AT_LEAST(major, minor) \
+  (NVENCAPI_MAJOR_VERSION * 16 + NVENCAPI_MINOR_VERSION >= (major)*16 + (minor))
+
+namespace cuvio::detail {
+
+/// The first Linux driver that speaks the headers' API.
+constexpr const char* nvenc_minimum_driver() {
+  if (CUVIO_NVENC_AT_LEAST(13, 1)) return "later than 570";
+  if (CUVIO_NVENC_AT_LEAST(13, 0)) return "570";
+  if (CUVIO_NVENC_AT_LEAST(12, 2)) return "550.54";
+  if (CUVIO_NVENC_AT_LEAST(12, 1)) return "530.41";
+  return CUVIO_NVENC_AT_LEAST(12, 0) ? "520.56" : "470.57";
+}
+
+inline constexpr bool nvenc_has_h264_high10 = CUVIO_NVENC_AT_LEAST(13, 0);
+
+/// Null before 12.0.
+inline const GUID* nvenc_av1_guid() {
+#if CUVIO_NVENC_AT_LEAST(12, 0)
+  return &NV_ENC_CODEC_AV1_GUID;
+#else
+  return nullptr;
+#endif
+}
+
+/// The colour fields are integers in 11.1, and enumerations of the same code points since.
+template <class Field, class Value>
+void set_code_point(Field& field, Value value) {
+  field = static_cast<Field>(value);
+}
+
+/// Calls `configure` with the AV1 configuration, where the headers have one. It takes `auto&`, so that it is
+/// compiled only then.
+template <class Configure>
+void with_av1_config([[maybe_unused]] NV_ENC_CONFIG& config, [[maybe_unused]] Configure&& configure) {
+#if CUVIO_NVENC_AT_LEAST(12, 0)
+  config.profileGUID = NV_ENC_AV1_PROFILE_MAIN_GUID;
+  configure(config.encodeCodecConfig.av1Config);
+#endif
+}
+
+/// For the configuration of any codec, whose input has as many bits as its output.
+template <class CodecConfig>
+void set_bit_depth(CodecConfig& config, int bits) {
+  if constexpr (requires { config.outputBitDepth; }) {  // Since 12.2.
+    set_code_point(config.inputBitDepth, bits);
+    set_code_point(config.outputBitDepth, bits);
+  }
+  if constexpr (requires { config.pixelBitDepthMinus8; }) config.pixelBitDepthMinus8 = bits - 8;
+  if constexpr (requires { config.inputPixelBitDepthMinus8; }) config.inputPixelBitDepthMinus8 = bits - 8;
+}
+
+inline GUID nvenc_h264_profile([[maybe_unused]] int bits) {
+#if CUVIO_NVENC_AT_LEAST(13, 0)
+  if (bits > 8) return NV_ENC_H264_PROFILE_HIGH_10_GUID;
+#endif
+  return NV_ENC_H264_PROFILE_HIGH_GUID;
+}
+
+}  // namespace cuvio::detail

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "encode/session.hpp"
+#include "ffmpeg/av.hpp"
+
+namespace cuvio::detail {
+
+/// The track that an open encoder makes.
+Track track_of(const AVCodecContext& encoder, Rational time_base);
+
+/// Sends a frame, or null for the end, and appends the packets that are ready, labelled with `time_base`.
+void encode_frame(AVCodecContext& encoder, const AVFrame* frame, Rational time_base, PacketQueue& packets);
+
+}  // namespace cuvio::detail

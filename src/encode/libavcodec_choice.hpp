@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "encode/settings.hpp"
+#include "ffmpeg/av.hpp"
+
+namespace cuvio::detail {
+
+/// Throws ErrorCode::unsupported, and lists the usual ones, if libavcodec has no such video encoder.
+const AVCodec& find_encoder(const std::string& name);
+
+/// The software encoders that libavcodec has for the codec, the best first.
+std::vector<const AVCodec*> software_encoders(Codec codec);
+
+bool takes_cuda_frames(const AVCodec& codec);
+
+/// The encoder's pixel format that is nearest to the settings'. With `exact` it must have their chroma
+/// subsampling and bit depth, or ErrorCode::unsupported is thrown.
+AVPixelFormat choose_pixel_format(const AVCodec& codec, const EncodeSettings& settings, bool exact);
+
+}  // namespace cuvio::detail

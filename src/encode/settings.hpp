@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cuvio/encoder.hpp"
+
+namespace cuvio::detail {
+
+enum class RateMode { quality, qp, variable, constant, lossless };
+
+/// In bits and bits per second; 0 means none.
+struct Rates {
+  std::int64_t average = 0;
+  std::int64_t max = 0;
+  std::int64_t buffer = 0;
+
+  /// With another average, and the rest in proportion.
+  Rates with_average(std::int64_t bits_per_second) const;
+};
+
+struct Preset {
+  int level;  ///< 1 to 7, as NVENC counts.
+  const char* x264_name;
+};
+
+/// The options of an encoder, checked and with their defaults filled in, as both back ends read them.
+struct EncodeSettings {
+  Context context;
+  VideoFormat video;
+  Rational time_base;
+  Compression compression;
+  bool repeat_headers;
+
+  Preset preset;
+  RateMode mode;
+  double quality;
+  Rates rates;
+  int gop;
+
+  bool low_latency() const noexcept { return compression.tuning != Tuning::quality; }
+};
+
+/// Throws ErrorCode::invalid_argument, naming the option, for what no encoder would take.
+void validate(const EncoderOptions& options);
+void validate_bitrate(const char* option, std::int64_t bits);
+
+EncodeSettings settings_for(const VideoFormat& format, const EncoderOptions& options);
+
+/// One frame at the nominal rate, in the time base; at least 1.
+std::int64_t frame_ticks(const EncodeSettings& settings);
+
+/// The settings' video once it is converted to `format`, with the colour tags that it then has.
+VideoFormat converted_video(const EncodeSettings& settings, PixelFormat format);
+
+/// RGB or grey, which become YUV only through a matrix and a range.
+bool lacks_chroma_planes(PixelFormat format);
+
+/// A quality or quantiser on H.264's scale, moved to AV1's and VP9's, which ends at 63.
+int on_av1_scale(double quality);
+
+/// The codec's name in prose: "H.264".
+const char* display_name(Codec codec);
+
+/// Nothing for a codec that the enumeration lacks.
+std::optional<Codec> codec_named(const std::string& ffmpeg_name);
+
+}  // namespace cuvio::detail

@@ -1,0 +1,31 @@
+#include "encode/track_converter.hpp"
+
+#include "base/fail.hpp"
+#include "encode/libavcodec_calls.hpp"
+#include "ffmpeg/tracks.hpp"
+
+namespace cuvio::detail {
+
+TrackConverter::TrackConverter(const Track& source, const char* encoder_name) : track_(source) {
+  const AvCodecParameters parameters = parameters_of(source);
+  const AVCodec* const decoder = avcodec_find_decoder(parameters->codec_id);
+  const AVCodec* const encoder = avcodec_find_encoder_by_name(encoder_name);
+  if (decoder == nullptr) fail(ErrorCode::unsupported, "FFmpeg has no decoder for {}", source.codec);
+  if (encoder == nullptr) fail(ErrorCode::unsupported, "FFmpeg was built without {}", encoder_name);
+  decoder_ = make_codec_context(decoder);
+  check_av(avcodec_parameters_to_context(decoder_.get(), parameters.get()), "set up the decoder");
+  decoder_->pkt_timebase = to_av(source.time_base);
+  check_av(avcodec_open2(decoder_.get(), nullptr, nullptr), "open the decoder");
+  encoder_ = make_codec_context(encoder);
+  encoder_->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
+}
+
+void TrackConverter::open_encoder() {
+  check_av(avcodec_open2(encoder_.get(), nullptr, nullptr), fmt::format("open {}", encoder_->codec->name));
+  Track converted = track_of(*encoder_, from_av(encoder_->time_base));
+  converted.tags = std::move(track_.tags);
+  converted.disposition = track_.disposition;
+  track_ = std::move(converted);
+}
+
+}  // namespace cuvio::detail

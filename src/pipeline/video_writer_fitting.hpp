@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+
+#include "cuvio/stream.hpp"
+#include "cuvio/transform.hpp"
+#include "cuvio/video_writer.hpp"
+
+namespace cuvio::detail {
+
+/// Decides from a writer's first frame what video to make, and fits every frame to it in one transform.
+class FrameFitter {
+ public:
+  /// `codec` is FFmpeg's name. With `upright`, the container has no way to say how to turn the picture.
+  FrameFitter(const Context& context, const Frame& first, const WriterOptions& options,
+              const std::string& codec, bool upright);
+
+  /// What to open the encoder with.
+  const VideoFormat& video() const noexcept { return video_; }
+
+  /// `encoder` is the one that was opened so.
+  Frame fit(const Frame& frame, const Encoder& encoder);
+
+ private:
+  TransformOptions options_for(const Frame& frame, const Encoder& encoder) const;
+
+  Context context_;
+  Stream stream_;
+  PictureDescription first_;
+  TransformOptions first_options_;
+  VideoFormat video_;
+
+  PictureDescription current_;
+  std::optional<Transform> transform_;
+};
+
+}  // namespace cuvio::detail
