@@ -118,8 +118,8 @@ class NvencDouble : public OnPrimaryContext {
 TEST_F(NvencDouble, ReordersForARightClient) {
   start();
   std::vector<Slot> slots;
-  std::vector<int> statuses;
-  for (int i = 0; i < 4; ++i) statuses.push_back(encode(slots.emplace_back(make_slot())));
+  std::vector<int> statuses(4);
+  for (int& status : statuses) status = encode(slots.emplace_back(make_slot()));
   constexpr int more = NV_ENC_ERR_NEED_MORE_INPUT;
   EXPECT_EQ(statuses, (std::vector{0, more, more, 0}));
   std::vector<int> timestamps;

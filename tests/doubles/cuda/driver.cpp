@@ -172,8 +172,10 @@ Allocation* Driver::allocation_at(std::uintptr_t address) {
 void Driver::unmap(const Allocation& allocation) {
   if (allocation.registered) return;
   // The pages go but the addresses stay taken, so a stale pointer can never look valid.
-  mmap(reinterpret_cast<void*>(allocation.start), allocation.size, PROT_NONE,
-       MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* start = reinterpret_cast<void*>(allocation.start);
+  constexpr int flags = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+  if (mmap(start, allocation.size, PROT_NONE, flags, -1, 0) == MAP_FAILED)
+    violation("the double cannot free");
   freed[allocation.start] = allocation.start + allocation.size;
 }
 
