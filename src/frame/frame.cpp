@@ -21,27 +21,6 @@ struct ReleaseCall {
   }
 };
 
-void require_device_memory_of(const Context& context, const void* address) {
-  const ContextGuard guard(context);
-  const auto pointer = reinterpret_cast<CUdeviceptr>(address);
-  CUcontext owner = nullptr;
-  const CUresult status = detail::cuda().cuPointerGetAttribute(&owner, CU_POINTER_ATTRIBUTE_CONTEXT, pointer);
-  if (status == CUDA_ERROR_INVALID_VALUE) {
-    fail(ErrorCode::invalid_argument, "{} is not GPU memory; wrap host memory with Memory::host", address);
-  }
-  detail::check(status, "look up a pointer's context");
-  // Stream-ordered and virtual allocations belong to a device, and to no context.
-  int device = context.device();
-  if (owner == nullptr) {
-    detail::check(detail::cuda().cuPointerGetAttribute(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, pointer),
-                  "look up a pointer's device");
-  }
-  if (device != context.device() || (owner != nullptr && owner != context.handle())) {
-    fail(ErrorCode::wrong_context, "the memory at {} belongs to another context; wrap it with that one",
-         address);
-  }
-}
-
 detail::Planes planes_of(const ExternalPixels& pixels) {
   detail::Planes planes{};
   const auto sample_bytes = static_cast<std::size_t>(bytes_per_sample(pixels.format.sample));
@@ -66,6 +45,27 @@ detail::Planes planes_of(const ExternalPixels& pixels) {
 }
 
 }  // namespace
+
+void detail::require_device_memory_of(const Context& context, const void* address) {
+  const ContextGuard guard(context);
+  const auto pointer = reinterpret_cast<CUdeviceptr>(address);
+  CUcontext owner = nullptr;
+  const CUresult status = detail::cuda().cuPointerGetAttribute(&owner, CU_POINTER_ATTRIBUTE_CONTEXT, pointer);
+  if (status == CUDA_ERROR_INVALID_VALUE) {
+    fail(ErrorCode::invalid_argument, "{} is not GPU memory; wrap host memory with Memory::host", address);
+  }
+  detail::check(status, "look up a pointer's context");
+  // Stream-ordered and virtual allocations belong to a device, and to no context.
+  int device = context.device();
+  if (owner == nullptr) {
+    detail::check(detail::cuda().cuPointerGetAttribute(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, pointer),
+                  "look up a pointer's device");
+  }
+  if (device != context.device() || (owner != nullptr && owner != context.handle())) {
+    fail(ErrorCode::wrong_context, "the memory at {} belongs to another context; wrap it with that one",
+         address);
+  }
+}
 
 double FrameProperties::seconds() const noexcept {
   if (pts == no_timestamp || !time_base.known()) return std::numeric_limits<double>::quiet_NaN();
@@ -118,7 +118,7 @@ Frame Frame::wrap(const Context& context, ExternalPixels pixels) {
   const detail::Planes planes = planes_of(pixels);
   if (context.is_gpu() && pixels.memory == Memory::device) {
     for (int index = 0; index < plane_count(shape.format); ++index) {
-      require_device_memory_of(context, planes[index].data);
+      detail::require_device_memory_of(context, planes[index].data);
     }
   }
   const auto owner = std::make_shared<ReleaseCall>();

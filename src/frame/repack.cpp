@@ -34,9 +34,12 @@ void repack_words(const ComponentView& source, const ComponentView& target) {
 }  // namespace
 
 ComponentView component_of(const FrameAccess& pixels, PixelFormat format, int component) {
+  return component_of(pixels.plane(traits(format.layout).places[component].plane), format, component);
+}
+
+ComponentView component_of(const Plane& plane, PixelFormat format, int component) {
   const LayoutTraits& layout = traits(format.layout);
   const ComponentPlace place = layout.places[component];
-  const Plane plane = pixels.plane(place.plane);
   const int bytes = bytes_per_sample(format.sample);
   return {plane.data + place.offset * bytes,
           static_cast<std::ptrdiff_t>(plane.pitch),

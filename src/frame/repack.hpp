@@ -20,6 +20,8 @@ struct ComponentView {
 };
 
 ComponentView component_of(const FrameAccess& pixels, PixelFormat format, int component);
+/// `plane` is the one that holds the component.
+ComponentView component_of(const Plane& plane, PixelFormat format, int component);
 
 /// Copies a component between views of one size and bit depth. No value changes.
 void repack(const ComponentView& source, const ComponentView& target);

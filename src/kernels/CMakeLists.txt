@@ -1,0 +1,11 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Kernels.cmake)
+
+set(fatbin ${CMAKE_CURRENT_BINARY_DIR}/kernels.fatbin)
+cuvio_add_fatbin(cuvio_fatbin ${fatbin} ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu)
+add_dependencies(cuvio_objects cuvio_fatbin)
+
+target_sources(cuvio_objects PRIVATE fatbin.cpp host.cpp runner.cpp tiling.cpp)
+set_source_files_properties(fatbin.cpp TARGET_DIRECTORY cuvio_objects PROPERTIES
+  COMPILE_DEFINITIONS CUVIO_FATBIN="${fatbin}" OBJECT_DEPENDS ${fatbin} COMPILE_OPTIONS -fno-lto)
+set_source_files_properties(host.cpp TARGET_DIRECTORY cuvio_objects PROPERTIES
+  COMPILE_OPTIONS "-O2;-fno-strict-aliasing;-fno-math-errno")

@@ -1,5 +1,6 @@
 #include "transform/color_matrix.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/fail.hpp"
@@ -145,6 +146,14 @@ Affine to_rgba(PixelFormat format, const Color& color) {
 
 Affine from_rgba(PixelFormat format, const Color& color) {
   return values_from_signals(format, color) * components_from_rgb(format, color.matrix);
+}
+
+std::array<double, 4> background_values(PixelFormat format, const Color& color,
+                                        const std::array<float, 3>& rgb) {
+  std::array<double, 4> values = from_rgba(format, color)({rgb[0], rgb[1], rgb[2], 1});
+  if (is_float(format.sample)) return values;
+  for (double& value : values) value = std::min(std::round(value), full_scale(format.sample));
+  return values;
 }
 
 Affine conversion(PixelFormat source, const Color& from, PixelFormat target, const Color& to) {

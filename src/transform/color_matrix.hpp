@@ -28,6 +28,10 @@ Affine to_rgba(PixelFormat format, const Color& color);
 /// From R'G'B'A to a format's values, before they are shifted within their words.
 Affine from_rgba(PixelFormat format, const Color& color);
 
+/// The values that a format stores for an opaque colour.
+std::array<double, 4> background_values(PixelFormat format, const Color& color,
+                                        const std::array<float, 3>& rgb);
+
 /// from_rgba() after to_rgba(). With one matrix on both sides it may be of any kind.
 Affine conversion(PixelFormat source, const Color& from, PixelFormat target, const Color& to);
 

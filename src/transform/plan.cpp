@@ -210,6 +210,7 @@ Plan make_plan(const PictureDescription& source, const TransformOptions& options
   plan.tone_maps = wants_tone_map(plan, options.tone_map);
   plan.dithers = options.dither && !is_float(format.sample) && !is_float(source.format.sample) &&
                  bit_depth(format.sample) < bit_depth(source.format.sample);
+  plan.clamps = !is_float(format.sample) || !is_float(source.format.sample);
   plan.adds_to_values = options.overlay || normalizes(options);
   choose_color(plan, options);
 

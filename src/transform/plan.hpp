@@ -25,6 +25,7 @@ struct Plan {
 
   bool tone_maps = false;
   bool dithers = false;
+  bool clamps = true;           ///< To the sample type's range, which for floating point is 0 to 1.
   bool moves_chroma = false;    ///< Each subsampled chroma sample of the output is one of the source.
   bool adds_to_values = false;  ///< There is an overlay, a mean or a deviation.
 

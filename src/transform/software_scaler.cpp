@@ -4,6 +4,7 @@ extern "C" {
 #include <libavutil/opt.h>
 }
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -25,16 +26,28 @@ PixelFormat scaler_format(PixelFormat format) {
   return format;
 }
 
-/// The samples of one component that lie in `rect`, which is in luma pixels.
-ComponentView part_of(const FrameAccess& pixels, PixelFormat format, int component, const Rect& rect) {
-  const LayoutTraits& layout = traits(format.layout);
-  const int shift_x = component == 0 ? 0 : layout.chroma_shift_x;
-  const int shift_y = component == 0 ? 0 : layout.chroma_shift_y;
-  ComponentView view = component_of(pixels, format, component);
-  view.data += (rect.y >> shift_y) * view.pitch + (rect.x >> shift_x) * view.step * view.bytes;
-  view.width = divide_up(rect.width, 1 << shift_x);
-  view.height = divide_up(rect.height, 1 << shift_y);
-  return view;
+/// A rectangle, in luma pixels, of a picture in host memory.
+struct Part {
+  Planes planes;
+  PixelFormat format;
+  Rect rect;
+
+  int components() const { return traits(format.layout).components; }
+
+  ComponentView component(int index) const {
+    const LayoutTraits& layout = traits(format.layout);
+    const int shift_x = index == 0 ? 0 : layout.chroma_shift_x;
+    const int shift_y = index == 0 ? 0 : layout.chroma_shift_y;
+    ComponentView view = component_of(planes[layout.places[index].plane], format, index);
+    view.data += (rect.y >> shift_y) * view.pitch + (rect.x >> shift_x) * view.step * view.bytes;
+    view.width = divide_up(rect.width, 1 << shift_x);
+    view.height = divide_up(rect.height, 1 << shift_y);
+    return view;
+  }
+};
+
+Part whole(const Frame& frame) {
+  return {FrameBuffer::of(frame)->planes(), frame.format(), {0, 0, frame.width(), frame.height()}};
 }
 
 ComponentView turned(ComponentView view, Turn turn) {
@@ -53,29 +66,54 @@ ComponentView turned(ComponentView view, Turn turn) {
   return view;
 }
 
-void move_samples(const Frame& source, const Rect& window, Turn turn, const Frame& target,
-                  const Rect& place) {
-  const FrameAccess from = source.access();
-  const FrameAccess to = target.access();
-  for (int index = 0; index < traits(target.format().layout).components; ++index) {
-    repack(turned(part_of(from, source.format(), index, window), turn),
-           part_of(to, target.format(), index, place));
+void move_samples(const Part& source, Turn turn, const Part& target) {
+  for (int index = 0; index < target.components(); ++index) {
+    repack(turned(source.component(index), turn), target.component(index));
   }
 }
 
-void fill(const Frame& target, const std::array<double, 4>& values) {
-  const FrameAccess pixels = target.access();
-  for (int index = 0; index < traits(target.format().layout).components; ++index) {
-    const ComponentView view = component_of(pixels, target.format(), index);
-    auto word =
-        static_cast<std::uint16_t>(std::lround(std::min(values[index], full_scale(target.format().sample))));
+void fill(const Part& target, const std::array<double, 4>& values) {
+  for (int index = 0; index < target.components(); ++index) {
+    const ComponentView view = target.component(index);
+    auto word = static_cast<std::uint16_t>(values[index]);
     auto byte = static_cast<std::uint8_t>(word);
-    std::uint8_t* const value = view.bytes == 1 ? &byte : reinterpret_cast<std::uint8_t*>(&word);
-    repack({.data = value, .step = 0, .bytes = view.bytes}, view);
+    repack({.data = view.bytes == 1 ? &byte : reinterpret_cast<std::uint8_t*>(&word),
+            .step = 0,
+            .bytes = view.bytes},
+           view);
   }
 }
 
-Rect whole(const Frame& frame) { return {0, 0, frame.width(), frame.height()}; }
+bool only_moves_components(const Plan& plan) {
+  return plan.only_moves() &&
+         traits(plan.source.format.layout).components >= traits(plan.target.format.layout).components;
+}
+
+/// libswscale stretches chroma planes over each other, which is right only if they end with the luma.
+bool has_whole_chroma(PixelFormat format, const Rect& rect) {
+  const LayoutTraits& layout = traits(format.layout);
+  return (rect.x | rect.width) % (1 << layout.chroma_shift_x) == 0 &&
+         (rect.y | rect.height) % (1 << layout.chroma_shift_y) == 0;
+}
+
+bool converts_exactly(const Plan& plan) {
+  const PixelFormat source = plan.source.format;
+  const PixelFormat target = plan.target.format;
+  if (plan.keeps_color()) {
+    // It changes depth by shifting, as limited range does, and always dithers when it drops bits.
+    const int added_bits = bit_depth(target.sample) - bit_depth(source.sample);
+    return added_bits == 0 || (plan.from.range == ColorRange::limited && source.layout != Layout::gray &&
+                               !traits(source.layout).is_rgb && (added_bits > 0 || plan.dithers));
+  }
+  const bool from_rgb = traits(source.layout).is_rgb;
+  const Color& rgb = from_rgb ? plan.from : plan.to;
+  const Color& yuv = from_rgb ? plan.to : plan.from;
+  const bool usual_matrix = yuv.matrix == ColorMatrix::bt601 || yuv.matrix == ColorMatrix::bt470bg ||
+                            yuv.matrix == ColorMatrix::bt709 || yuv.matrix == ColorMatrix::bt2020;
+  return from_rgb != traits(target.layout).is_rgb && source.sample == Sample::u8 &&
+         target.sample == Sample::u8 && source.layout != Layout::gray && target.layout != Layout::gray &&
+         rgb.range == ColorRange::full && usual_matrix;
+}
 
 void set_option(SwsContext* scaler, const char* name, std::int64_t value) {
   check_av(av_opt_set_int(scaler, name, value, 0), "set up libswscale");
@@ -147,28 +185,42 @@ AvPlanes av_planes(const Frame& frame) {
 }  // namespace
 
 bool SoftwareScaler::can_do(const Plan& plan) {
-  if (is_float(plan.source.format.sample) || is_float(plan.target.format.sample)) return false;
-  return !plan.tone_maps && !plan.adds_to_values;
+  const PixelFormat source = plan.source.format;
+  const PixelFormat target = plan.target.format;
+  if (is_float(source.sample) || is_float(target.sample) || plan.tone_maps || plan.adds_to_values)
+    return false;
+  if (only_moves_components(plan)) return true;
+
+  const Geometry& geometry = plan.geometry;
+  const LayoutTraits& layout = traits(target.layout);
+  if (geometry.turn.transpose && layout.chroma_shift_x != layout.chroma_shift_y) return false;
+  // Its filters have a limited length, and it misplaces the few pixels of a tiny picture.
+  const auto suits = [](int from, int to) { return std::min(from, to) >= 16 && from <= 16 * to; };
+  return plan.filter != Filter::nearest && suits(geometry.window.width, geometry.unturned_width()) &&
+         suits(geometry.window.height, geometry.unturned_height()) &&
+         has_whole_chroma(source, geometry.window) && has_whole_chroma(target, geometry.picture) &&
+         converts_exactly(plan) && sws_isSupportedInput(to_av(scaler_format(source))) != 0 &&
+         sws_isSupportedOutput(to_av(scaler_format(target))) != 0;
 }
 
 SoftwareScaler::SoftwareScaler(const Plan& plan, const std::array<float, 3>& background, FramePool scratch)
     : plan_(plan), background_(background), scratch_(std::move(scratch)) {}
 
-void SoftwareScaler::run(const Frame& source, const Frame& target) const {
+void SoftwareScaler::run(const Planes& source, const Planes& target) const {
   const Geometry& geometry = plan_.geometry;
+  const Part from{source, plan_.source.format, geometry.window};
+  const Part to{target, plan_.target.format, geometry.picture};
   if (geometry.has_bars()) {
-    fill(target, from_rgba(target.format(), plan_.to)({background_[0], background_[1], background_[2], 1}));
+    fill({target, to.format, {0, 0, geometry.width, geometry.height}},
+         background_values(to.format, plan_.to, background_));
   }
-  if (plan_.only_moves() &&
-      traits(source.format().layout).components >= traits(target.format().layout).components) {
-    return move_samples(source, geometry.window, geometry.turn, target, geometry.picture);
-  }
+  if (only_moves_components(plan_)) return move_samples(from, geometry.turn, to);
+
   // libswscale reads and writes past the ends of rows, so it sees only frames that have room for that.
-  const Frame window =
-      scratch_.acquire(scaler_format(source.format()), geometry.window.width, geometry.window.height);
-  move_samples(source, geometry.window, {}, window, whole(window));
+  const Frame window = scratch_.acquire(scaler_format(from.format), from.rect.width, from.rect.height);
+  move_samples(from, {}, whole(window));
   const Frame scaled = scale(window);
-  move_samples(scaled, whole(scaled), geometry.turn, target, geometry.picture);
+  move_samples(whole(scaled), geometry.turn, to);
 }
 
 Frame SoftwareScaler::scale(const Frame& window) const {

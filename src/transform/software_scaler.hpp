@@ -5,6 +5,7 @@
 
 #include "cuvio/frame_pool.hpp"
 #include "ffmpeg/av.hpp"
+#include "frame/frame_buffer.hpp"
 #include "transform/plan.hpp"
 
 namespace cuvio::detail {
@@ -18,7 +19,7 @@ class SoftwareScaler {
   /// `scratch` is a pool of host frames.
   SoftwareScaler(const Plan& plan, const std::array<float, 3>& background, FramePool scratch);
 
-  void run(const Frame& source, const Frame& target) const;
+  void run(const Planes& source, const Planes& target) const;
 
  private:
   Frame scale(const Frame& window) const;

@@ -1,0 +1,49 @@
+set(CUVIO_CUDA_ARCHITECTURES "" CACHE STRING
+  "GPU architectures to build machine code for, such as 86;90. If empty, all that nvcc supports")
+
+# Machine code runs on the later minor versions of its architecture too, so the first of each major version
+# covers all. Tegra's GPUs are the exception, and their video engines have another API.
+function(cuvio_default_architectures result)
+  execute_process(COMMAND ${CUVIO_NVCC} --list-gpu-code OUTPUT_VARIABLE listed COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL "[0-9]+" supported "${listed}")
+  list(SORT supported COMPARE NATURAL)
+  list(REMOVE_ITEM supported 53 62 72 87 101 110)
+  set(last_major 0)
+  foreach(architecture IN LISTS supported)
+    math(EXPR major "${architecture} / 10")
+    if(NOT major EQUAL last_major)
+      list(APPEND chosen ${architecture})
+      set(last_major ${major})
+    endif()
+  endforeach()
+  set(${result} ${chosen} PARENT_SCOPE)
+endfunction()
+
+# Adds a target that compiles `source` to a fatbin: machine code for each architecture, and PTX of the newest
+# for GPUs that come after it.
+function(cuvio_add_fatbin target output source)
+  set(architectures ${CUVIO_CUDA_ARCHITECTURES})
+  if(NOT architectures)
+    cuvio_default_architectures(architectures)
+  endif()
+  list(SORT architectures COMPARE NATURAL)
+  foreach(architecture IN LISTS architectures)
+    list(APPEND flags -gencode=arch=compute_${architecture},code=sm_${architecture})
+  endforeach()
+  list(GET architectures -1 newest)
+  list(APPEND flags -gencode=arch=compute_${newest},code=compute_${newest})
+  if(CUVIO_WARNINGS_AS_ERRORS)
+    list(APPEND flags -Werror=all-warnings)
+  endif()
+  list(JOIN architectures ", " named)
+
+  # No fast-math flags: the resampler relies on denormals.
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${CUVIO_NVCC} -fatbin -std=c++17 -O3 -Wno-deprecated-gpu-targets ${flags}
+            -I${PROJECT_SOURCE_DIR}/src -MD -MF ${output}.d -o ${output} ${source}
+    DEPENDS ${source}
+    DEPFILE ${output}.d
+    COMMENT "Compiling the kernels for architectures ${named}"
+    VERBATIM)
+  add_custom_target(${target} DEPENDS ${output})
+endfunction()

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "kernels/jobs.hpp"
+
+namespace cuvio::detail::kernels {
+
+/// `origin` and `step` are in source pixels, of which `first` to `last` may be read.
+Axis make_axis(Kernel kernel, double origin, double step, int first, int last);
+
+/// Chooses the tile of a job that has its grid, samplings, planes and components, and lays out its shared
+/// memory. False if even the smallest tile reads more of the source than fits there.
+[[nodiscard]] bool cut_into_tiles(ResampleJob& job);
+
+void cut_into_blocks(RgbJob& job);
+void cut_into_blocks(DeinterlaceJob& job);
+
+}  // namespace cuvio::detail::kernels

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "frame/frame_buffer.hpp"
+#include "kernels/jobs.hpp"
+#include "transform/plan.hpp"
+
+namespace cuvio::detail {
+
+kernels::Word word_of(Sample sample);
+
+/// Throws ErrorCode::unsupported for a pitch that the kernels' 32 bits cannot hold.
+int pitch_of(const Plane& plane);
+
+/// The planes of an open frame.
+Planes planes_of(const FrameAccess& pixels, PixelFormat format);
+
+/// A plan as jobs for the fused kernel, which lack only the frames' addresses.
+class ResampleJobs {
+ public:
+  /// Nothing if the plan shrinks the picture too far for one step. `overlay` is 8-bit RGBA, or has no data.
+  static std::optional<ResampleJobs> make(const Plan& plan, const TransformOptions& options,
+                                          const Plane& overlay);
+
+  /// Adds the one or two jobs that make `target` from `source`.
+  void append(const Planes& source, const Planes& target, std::vector<kernels::ResampleJob>& jobs) const;
+
+  /// A job, with the frames' planes and components that it stands for.
+  struct Pass {
+    kernels::ResampleJob job = {};
+    std::array<int, max_planes> source_planes = {};
+    std::array<int, max_planes> target_components = {};
+  };
+
+ private:
+  PixelFormat source_format_;
+  PixelFormat target_format_;
+  std::vector<Pass> passes_;
+};
+
+/// A plan as a job for the NV12 to RGB kernel.
+class RgbJobs {
+ public:
+  /// Nothing if the plan needs more than that kernel does.
+  static std::optional<RgbJobs> make(const Plan& plan);
+
+  /// False, with nothing added, if the source is not aligned.
+  [[nodiscard]] bool append(const Planes& source, const Planes& target,
+                            std::vector<kernels::RgbJob>& jobs) const;
+
+ private:
+  kernels::RgbJob job_ = {};
+  Rect window_;
+};
+
+}  // namespace cuvio::detail

@@ -1,0 +1,50 @@
+#include "transform/recipe.hpp"
+
+#include <algorithm>
+
+#include "frame/layout_traits.hpp"
+
+namespace cuvio::detail {
+namespace {
+
+Layout without_subsampling(Layout layout) {
+  return traits(layout).chroma_shift_x > 0 ? Layout::yuv444 : layout;
+}
+
+/// Crops the source and averages it down, to a size at which the result is still all but exact.
+Plan first_step_of(const Plan& plan) {
+  constexpr int oversampling = 15;  // Odd, so that the nearest pixel stays the same one.
+  const Geometry& geometry = plan.geometry;
+  return make_plan(plan.source,
+                   {.width = std::min(geometry.window.width, oversampling * geometry.unturned_width()),
+                    .height = std::min(geometry.window.height, oversampling * geometry.unturned_height()),
+                    .format = PixelFormat{without_subsampling(plan.source.format.layout), Sample::f32},
+                    .upright = false,
+                    .filter = plan.filter == Filter::nearest ? Filter::nearest : Filter::area,
+                    .crop = geometry.window,
+                    .source_color = plan.from,
+                    .tone_map = ToneMap::off});
+}
+
+}  // namespace
+
+Recipe::Recipe(const Plan& wanted, const TransformOptions& options, const Plane& overlay,
+               const FramePool& pool)
+    : plan(wanted) {
+  if (!pool.context().is_gpu() && SoftwareScaler::can_do(plan)) {
+    scaler = std::make_unique<SoftwareScaler>(plan, options.background, pool);
+    return;
+  }
+  if (pool.context().is_gpu()) rgb = RgbJobs::make(plan);
+  resample = ResampleJobs::make(plan, options, overlay);
+  if (resample) return;
+
+  const Plan first = first_step_of(plan);
+  first_step = std::make_unique<Recipe>(first, TransformOptions{}, Plane{}, pool);
+  Plan rest = plan;
+  rest.source.format = first.target.format;
+  rest.geometry.window = {0, 0, first.target.width, first.target.height};
+  resample = ResampleJobs::make(rest, options, overlay).value();
+}
+
+}  // namespace cuvio::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "transform/jobs.hpp"
+#include "transform/software_scaler.hpp"
+
+namespace cuvio::detail {
+
+/// How a Transform treats one kind of source. It is worked out once and then only read.
+struct Recipe {
+  /// `overlay` is the options' picture as 8-bit RGBA on the pool's context, or has no data.
+  Recipe(const Plan& wanted, const TransformOptions& options, const Plane& overlay, const FramePool& pool);
+
+  Plan plan;
+
+  /// With no GPU, where libswscale can do it all. The members below are then empty.
+  std::unique_ptr<const SoftwareScaler> scaler;
+
+  /// Where a picture shrinks by hundreds, this makes a small one first, which `resample` then reads.
+  std::unique_ptr<const Recipe> first_step;
+
+  std::optional<ResampleJobs> resample;
+  std::optional<RgbJobs> rgb;  ///< A faster way to the same picture, if there is one.
+};
+
+}  // namespace cuvio::detail

@@ -1,0 +1,1 @@
+cuvio_add_test(kernels_test SOURCES accuracy_test.cpp LIBRARIES transform_reference)

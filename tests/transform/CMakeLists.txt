@@ -1,0 +1,2 @@
+add_library(transform_reference STATIC reference.cpp)
+target_link_libraries(transform_reference PUBLIC cuvio_test_support PRIVATE cuvio_warnings)
