@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cuvio/export.hpp"
+#include "cuvio/input.hpp"
 #include "cuvio/packet.hpp"
 #include "cuvio/track.hpp"
 
@@ -15,8 +16,7 @@ namespace cuvio {
 /// Its errors name the input.
 class CUVIO_API Demuxer {
  public:
-  /// `path` is a file or a pipe, whatever characters it has; "-" is standard input.
-  explicit Demuxer(const std::string& path);
+  explicit Demuxer(const Input& input);
   ~Demuxer();
   Demuxer(Demuxer&& other) noexcept;
   Demuxer& operator=(Demuxer&& other) noexcept;
@@ -40,6 +40,17 @@ class CUVIO_API Demuxer {
 
   /// The next packet in the file's order; nothing at its end.
   std::optional<Packet> read();
+
+  /// False for a pipe, where the next two throw ErrorCode::unsupported.
+  bool seekable() const noexcept;
+
+  /// Goes back to the first packet.
+  void rewind();
+
+  /// Goes to about where a packet that was read before lies, by its timestamps or its position; its bytes
+  /// are not needed. Containers land on a key frame near it, as a rule before it. Returns false if that
+  /// failed. For exact frames, see VideoReader.
+  bool seek_near(const Packet& packet);
 
   /// Makes a read() that waits on a pipe, and every later one, throw ErrorCode::cancelled.
   /// The one member that is safe while another thread uses the demuxer.

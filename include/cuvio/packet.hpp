@@ -30,6 +30,7 @@ class CUVIO_API Packet {
   std::int64_t dts = no_timestamp;  ///< When to decode it.
   std::int64_t duration = 0;        ///< 0 if unknown.
   Rational time_base = {};
+  std::int64_t position = -1;  ///< Its byte offset in the input, or -1.
   bool key_frame = false;
   bool discard = false;  ///< To be decoded for the sake of later packets, and not shown.
   bool damaged = false;

@@ -33,6 +33,7 @@ Packet PacketPayload::from_av(AvPacket packet, Rational time_base) {
   result.dts = packet->dts;
   result.duration = packet->duration;
   result.time_base = time_base;
+  result.position = packet->pos;
   result.key_frame = (packet->flags & AV_PKT_FLAG_KEY) != 0;
   result.discard = (packet->flags & AV_PKT_FLAG_DISCARD) != 0;
   result.damaged = (packet->flags & AV_PKT_FLAG_CORRUPT) != 0;
@@ -47,12 +48,18 @@ AvPacket PacketPayload::to_av(const Packet& packet) {
   result->pts = packet.pts;
   result->dts = packet.dts;
   result->duration = packet.duration;
+  result->pos = packet.position;
   result->time_base = detail::to_av(packet.time_base);
   result->flags &= ~(AV_PKT_FLAG_KEY | AV_PKT_FLAG_DISCARD | AV_PKT_FLAG_CORRUPT);
   if (packet.key_frame) result->flags |= AV_PKT_FLAG_KEY;
   if (packet.discard) result->flags |= AV_PKT_FLAG_DISCARD;
   if (packet.damaged) result->flags |= AV_PKT_FLAG_CORRUPT;
   return result;
+}
+
+Packet PacketPayload::with_data(Packet packet, std::span<const std::uint8_t> bytes) {
+  packet.payload_ = Packet(bytes).payload_;
+  return packet;
 }
 
 std::span<const std::uint8_t> PacketPayload::side_data(const Packet& packet, AVPacketSideDataType type) {

@@ -12,6 +12,9 @@ struct PacketPayload {
   /// The timestamps stay in the packet's own time base.
   static AvPacket to_av(const Packet& packet);
 
+  /// The packet's timestamps and flags on a copy of other bytes, without its side data.
+  static Packet with_data(Packet packet, std::span<const std::uint8_t> bytes);
+
   /// Empty if the packet has none of that type.
   static std::span<const std::uint8_t> side_data(const Packet& packet, AVPacketSideDataType type);
 };

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "cuvio/export.hpp"
+
+namespace cuvio {
+
+namespace detail {
+class ByteSource;
+}
+
+/// The application's own source of bytes. The functions are called one at a time, from any thread.
+/// What they throw comes out of the call that needed the bytes.
+struct InputCallbacks {
+  /// Fills the front of the buffer and returns how many bytes that was: 0 at the end.
+  std::function<std::size_t(std::span<std::uint8_t> buffer)> read = {};
+
+  /// Moves to an offset from the start. Without it the input is like a pipe.
+  std::function<void(std::int64_t offset)> seek = {};
+
+  std::optional<std::int64_t> size = {};
+};
+
+/// Where a video's bytes come from.
+class CUVIO_API Input {
+ public:
+  /// A file or a pipe, whatever characters its name has; "-" is standard input.
+  Input(const std::string& path);
+  Input(const char* path) : Input(std::string(path)) {}
+  Input(const std::filesystem::path& path) : Input(path.string()) {}
+
+  /// Bytes that are not copied: they must stay as they are while in use. `owner`, if given, is held so long.
+  static Input from_memory(std::span<const std::uint8_t> bytes, std::shared_ptr<const void> owner = {});
+
+  /// `name` is for messages.
+  static Input from_callbacks(InputCallbacks callbacks, std::string name = "the input");
+
+  /// What messages call the input.
+  const std::string& name() const noexcept { return name_; }
+
+ private:
+  friend class detail::ByteSource;
+  Input() = default;
+
+  std::string name_;
+  std::function<std::unique_ptr<detail::ByteSource>()> open_;
+};
+
+}  // namespace cuvio
