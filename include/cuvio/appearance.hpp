@@ -2,7 +2,9 @@
 
 #include <array>
 #include <optional>
+#include <string>
 
+#include "cuvio/export.hpp"
 #include "cuvio/time.hpp"
 
 namespace cuvio {
@@ -14,6 +16,12 @@ enum class ColorPrimaries { bt709 = 1, unspecified = 2, bt470bg = 5, bt601 = 6, 
 enum class ColorTransfer { bt709 = 1, unspecified = 2, bt601 = 6, linear = 8, srgb = 13, pq = 16, hlg = 18 };
 
 enum class ColorRange { unspecified, limited, full };
+
+/// FFmpeg's names ("bt709", "smpte2084"), but "unspecified", "limited" and "full".
+CUVIO_API std::string to_string(ColorMatrix matrix);
+CUVIO_API std::string to_string(ColorPrimaries primaries);
+CUVIO_API std::string to_string(ColorTransfer transfer);
+CUVIO_API std::string to_string(ColorRange range);
 
 /// Where a subsampled chroma sample sits among the luma samples that it covers.
 enum class ChromaSiting { unspecified, left, center, top_left, top, bottom_left, bottom };

@@ -2,9 +2,12 @@
 
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "cuvio/backend.hpp"
 #include "cuvio/frame.hpp"
+#include "cuvio/frame_pool.hpp"
 #include "cuvio/packet.hpp"
 #include "cuvio/track.hpp"
 
@@ -18,6 +21,9 @@ struct DecoderOptions {
   bool low_latency = false;
 
   int threads = 0;  ///< For libavcodec; 0 means one per core.
+
+  /// Where its frames come from, if not from a pool of its own. The pool's context is then the decoder's.
+  std::optional<FramePool> pool = {};
 };
 
 /// Turns one video track's packets into frames, in display order, on one NVDEC engine or with libavcodec.
@@ -54,5 +60,23 @@ class CUVIO_API Decoder {
   class Impl;
   std::unique_ptr<Impl> impl_;
 };
+
+/// What a GPU's NVDEC can do with one codec.
+struct DecoderCapability {
+  std::string codec = {};  ///< As in Track::codec.
+  int min_width = 0;
+  int min_height = 0;
+  int max_width = 0;
+  int max_height = 0;
+  std::vector<PixelFormat> formats = {};  ///< One for each chroma subsampling and bit depth.
+};
+
+struct DecoderCapabilities {
+  int engines = 0;  ///< 0 if NVDEC cannot be used.
+  std::vector<DecoderCapability> codecs = {};
+  std::string unavailable_reason = {};  ///< Why there are no codecs.
+};
+
+CUVIO_API DecoderCapabilities decoder_capabilities(const Context& context);
 
 }  // namespace cuvio

@@ -5,6 +5,7 @@
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "context/context_state.hpp"
+#include "context/ledger.hpp"
 #include "driver/cuda.hpp"
 
 namespace cuvio::detail {
@@ -25,9 +26,9 @@ Allocation::Allocation(Context context, Kind kind, std::size_t bytes)
           fmt::format("pin {} MiB of host memory", mebibytes));
     data_ = static_cast<std::uint8_t*>(address);
   } else {
-    CUdeviceptr address = 0;
-    check(cuda().cuMemAlloc(&address, bytes), fmt::format("allocate {} MiB of GPU memory", mebibytes));
-    data_ = reinterpret_cast<std::uint8_t*>(address);
+    const Ledger::Block block = Ledger::of(context_).allocate(bytes);
+    data_ = block.data;
+    size_ = block.bytes;
   }
 }
 
@@ -40,7 +41,7 @@ Allocation::~Allocation() {
       release_in(context_, [this] { cuda().cuMemFreeHost(data_); });
       break;
     case Kind::device:
-      release_in(context_, [this] { cuda().cuMemFree(reinterpret_cast<CUdeviceptr>(data_)); });
+      release_in(context_, [this] { Ledger::of(context_).release({data_, size_}); });
       break;
   }
 }

@@ -33,18 +33,6 @@ void repack_all(const AVFrame& av_frame, const Frame& frame, Direction direction
   }
 }
 
-/// A format with the same samples that every libswscale reads and writes.
-AVPixelFormat plain_twin(PixelFormat format) {
-  if (format.layout == Layout::nv12) format.layout = Layout::yuv420;
-  if (format.layout == Layout::nv16) format.layout = Layout::yuv422;
-  if (format.sample == Sample::u10_msb) format.sample = Sample::u10;
-  if (format.sample == Sample::u12_msb) format.sample = Sample::u12;
-  const AVPixelFormat twin = to_av(format);
-  if (!same_samples(twin, format))
-    fail(ErrorCode::unsupported, "FFmpeg has no format like {}", to_string(format));
-  return twin;
-}
-
 void reserve(AvFrame& picture, const Frame& like) {
   const AVPixelFormat format = plain_twin(like.format());
   if (!picture || format_of(*picture) != format || picture->width != like.width() ||
@@ -60,6 +48,17 @@ AVPixelFormat without_range(AVPixelFormat format) {
 }
 
 }  // namespace
+
+AVPixelFormat plain_twin(PixelFormat format) {
+  if (format.layout == Layout::nv12) format.layout = Layout::yuv420;
+  if (format.layout == Layout::nv16) format.layout = Layout::yuv422;
+  if (format.sample == Sample::u10_msb) format.sample = Sample::u10;
+  if (format.sample == Sample::u12_msb) format.sample = Sample::u12;
+  const AVPixelFormat twin = to_av(format);
+  if (!same_samples(twin, format))
+    fail(ErrorCode::unsupported, "FFmpeg has no format like {}", to_string(format));
+  return twin;
+}
 
 AvFrame make_av_picture(AVPixelFormat format, int width, int height) {
   AvFrame picture = make_av_frame();

@@ -21,6 +21,9 @@ class HostConverter {
   AvFrame between_;
 };
 
+/// A format with the same samples that every libswscale reads and writes: for YUV, a planar one.
+AVPixelFormat plain_twin(PixelFormat format);
+
 /// An AVFrame with new buffers.
 AvFrame make_av_picture(AVPixelFormat format, int width, int height);
 

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "context/ledger.hpp"
 #include "cuvio/error.hpp"
 #include "driver/cuda.hpp"
 #include "frame/frame_buffer.hpp"
@@ -47,7 +48,7 @@ struct Shelf {
 
 }  // namespace
 
-class FramePool::Impl : public std::enable_shared_from_this<Impl> {
+class FramePool::Impl : public detail::Reclaimable, public std::enable_shared_from_this<Impl> {
  public:
   Impl(Context context, Memory memory) : context_(std::move(context)), memory_(memory) {}
 
@@ -55,21 +56,14 @@ class FramePool::Impl : public std::enable_shared_from_this<Impl> {
 
   Frame acquire(const FrameShape& shape) {
     detail::validate(shape);
-    std::list<Slab> stale;  // Freed after the lock is dropped.
-    std::unique_lock lock(mutex_);
-    Shelf& shelf = shelf_for(shape);
-    shelf.last_used = ++acquisitions_;
-    if (shelves_.size() > 1 && acquisitions_ > stale_after)
-      stale = take_idle_slabs(acquisitions_ - stale_after);
-    if (shelf.idle.empty()) grow(shelf);
-    const Slot slot = shelf.idle.front();
-    shelf.idle.pop_front();
-    ++slot.slab->in_use;
-    lock.unlock();
-    return FrameBuffer::make_frame(std::shared_ptr<FrameBuffer>(
-        slot.buffer,
-        [pool = shared_from_this(), &shelf, slot](FrameBuffer*) { pool->give_back(shelf, slot); }));
+    if (Frame frame = take_idle(shape, {})) return frame;
+    // One thread grows the pool, without keeping the others from returning frames or from taking them.
+    const std::lock_guard growing(grow_mutex_);
+    if (Frame frame = take_idle(shape, {})) return frame;
+    return take_idle(shape, grow(shape));
   }
+
+  void reclaim() override { trim(false); }
 
   std::size_t reserved_bytes() {
     const std::lock_guard lock(mutex_);
@@ -97,32 +91,54 @@ class FramePool::Impl : public std::enable_shared_from_this<Impl> {
     return shelves_.emplace_back(Shelf{shape, {}, {}});
   }
 
-  void grow(Shelf& shelf) {
-    const std::size_t fitting = std::min(max_slab_frames, max_slab_bytes / detail::padded_bytes(shelf.shape));
-    const std::size_t frames = std::max<std::size_t>(1, std::min(fitting, shelf.frames / 2));
+  /// Shelves the `fresh` slabs first. The frame is empty if none is idle.
+  Frame take_idle(const FrameShape& shape, std::list<Slab> fresh) {
+    std::list<Slab> stale;  // Freed after the lock is dropped.
+    std::unique_lock lock(mutex_);
+    Shelf& shelf = shelf_for(shape);
+    for (Slab& slab : fresh) {
+      for (FrameBuffer& buffer : slab.buffers) shelf.idle.push_back({&slab, &buffer});
+      shelf.frames += slab.buffers.size();
+    }
+    shelf.slabs.splice(shelf.slabs.end(), fresh);
+    shelf.last_used = ++acquisitions_;
+    if (shelves_.size() > 1 && acquisitions_ > stale_after)
+      stale = take_idle_slabs(acquisitions_ - stale_after);
+    if (shelf.idle.empty()) return {};
+    const Slot slot = shelf.idle.front();
+    shelf.idle.pop_front();
+    ++slot.slab->in_use;
+    lock.unlock();
+    return FrameBuffer::make_frame(std::shared_ptr<FrameBuffer>(
+        slot.buffer,
+        [pool = shared_from_this(), &shelf, slot](FrameBuffer*) { pool->give_back(shelf, slot); }));
+  }
+
+  std::list<Slab> grow(const FrameShape& shape) {
+    std::unique_lock lock(mutex_);
+    const std::size_t held = shelf_for(shape).frames;
+    lock.unlock();
+    const std::size_t fitting = std::min(max_slab_frames, max_slab_bytes / detail::padded_bytes(shape));
+    const std::size_t frames = std::max<std::size_t>(1, std::min(fitting, held / 2));
     try {
-      add_slab(shelf, frames);
+      return make_slab(shape, frames);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::out_of_memory || frames == 1) throw;
-      add_slab(shelf, 1);
+      return make_slab(shape, 1);
     }
   }
 
-  void add_slab(Shelf& shelf, std::size_t frames) {
-    const std::size_t frame_bytes = detail::padded_bytes(shelf.shape);
+  std::list<Slab> make_slab(const FrameShape& shape, std::size_t frames) {
+    const std::size_t frame_bytes = detail::padded_bytes(shape);
     const auto block = std::make_shared<detail::Allocation>(
         context_, detail::allocation_kind(context_, memory_), frames * frame_bytes);
     std::list<Slab> made(1);
-    Slab& slab = made.front();
-    slab.bytes = block->size();
+    made.front().bytes = frames * frame_bytes;
     for (std::size_t index = 0; index < frames; ++index) {
-      slab.buffers.emplace_back(context_, memory_, shelf.shape,
-                                detail::padded_planes(shelf.shape, block->data() + index * frame_bytes),
-                                block);
+      made.front().buffers.emplace_back(
+          context_, memory_, shape, detail::padded_planes(shape, block->data() + index * frame_bytes), block);
     }
-    shelf.slabs.splice(shelf.slabs.end(), made);
-    for (FrameBuffer& buffer : slab.buffers) shelf.idle.push_back({&slab, &buffer});
-    shelf.frames += frames;
+    return made;
   }
 
   /// Removes the unused slabs of the shapes that were last asked for before `acquisition`.
@@ -153,6 +169,7 @@ class FramePool::Impl : public std::enable_shared_from_this<Impl> {
 
   Context context_;
   Memory memory_;
+  std::mutex grow_mutex_;
   std::mutex mutex_;
   std::list<Shelf> shelves_;
   std::uint64_t acquisitions_ = 0;
@@ -163,6 +180,7 @@ FramePool::FramePool(Context context, Memory memory) {
   // Frames share the pool's state, and the pool's copies share this second count. When it ends, a frame that
   // the application keeps holds on to its own slab and no more.
   const auto state = std::make_shared<Impl>(std::move(context), memory);
+  if (memory == Memory::device) detail::Ledger::of(state->context()).watch(state);
   impl_ = std::shared_ptr<Impl>(state.get(), [state](Impl*) { state->trim(true); });
 }
 

@@ -1,0 +1,161 @@
+#include "decode/decoder_pool.hpp"
+
+#include <algorithm>
+
+#include "base/arithmetic.hpp"
+#include "base/fail.hpp"
+#include "base/log.hpp"
+#include "context/context_state.hpp"
+#include "frame/layout_traits.hpp"
+
+namespace cuvio::detail {
+namespace {
+
+// Each picture is copied out on the stream that maps the next, so one output surface does.
+constexpr unsigned output_surfaces = 1;
+
+// A decoder is given room for larger clips that the context has met, up to this much more than it needs.
+constexpr std::size_t max_waste = 8;
+
+std::size_t area(const Capacity& size) { return std::size_t{size.width} * size.height; }
+unsigned even(unsigned side) { return round_up(side, 2U); }
+
+/// The surfaces, a third more for their motion vectors, and the driver's own buffers.
+std::size_t estimated_bytes(const StreamKind& kind, const Capacity& room) {
+  const std::size_t picture =
+      picture_bytes(kind.pixel_format(), static_cast<int>(room.width), static_cast<int>(room.height));
+  return picture * (room.surfaces + output_surfaces) * 4 / 3 + (std::size_t{8} << 20);
+}
+
+template <class Settings>
+void set_size(Settings& settings, const Capacity& size) {
+  settings.ulWidth = size.width;
+  settings.ulHeight = size.height;
+  settings.ulTargetWidth = even(size.width);
+  settings.ulTargetHeight = even(size.height);
+  settings.display_area.right = static_cast<short>(even(size.width));
+  settings.display_area.bottom = static_cast<short>(even(size.height));
+}
+
+/// Holds the pool as a context's resource.
+struct PoolSlot {
+  std::once_flag made;
+  std::shared_ptr<DecoderPool> pool;
+};
+
+}  // namespace
+
+HardwareDecoder::HardwareDecoder(Ledger& ledger, const StreamKind& kind, const Capacity& needed,
+                                 const Capacity& room)
+    : ledger_(ledger), kind_(kind), size_(needed), room_(room) {
+  CUVIDDECODECREATEINFO settings{};
+  set_size(settings, needed);
+  settings.CodecType = kind.codec;
+  settings.ChromaFormat = kind.chroma;
+  settings.bitDepthMinus8 = kind.bits - 8;
+  settings.OutputFormat = kind.surface_format();
+  settings.DeinterlaceMode = cudaVideoDeinterlaceMode_Weave;
+  settings.ulCreationFlags = cudaVideoCreate_PreferCUVID;
+  settings.ulMaxWidth = room.width;
+  settings.ulMaxHeight = room.height;
+  settings.ulNumDecodeSurfaces = room.surfaces;
+  settings.ulNumOutputSurfaces = output_surfaces;
+  ledger.add_decoder(estimated_bytes(kind, room), [&] {
+    check(nvcuvid().cuvidCreateDecoder(&handle_, &settings), "create an NVDEC decoder");
+  });
+}
+
+HardwareDecoder::~HardwareDecoder() {
+  nvcuvid().cuvidDestroyDecoder(handle_);
+  ledger_.remove_decoder(estimated_bytes(kind_, room_));
+}
+
+unsigned HardwareDecoder::plane_rows() const noexcept { return even(size_.height); }
+
+bool HardwareDecoder::fits(const StreamKind& kind, const Capacity& needed) const noexcept {
+  return kind == kind_ && needed.width <= room_.width && needed.height <= room_.height &&
+         needed.surfaces <= room_.surfaces;
+}
+
+void HardwareDecoder::resize(const Capacity& needed) {
+  if (needed.width == size_.width && needed.height == size_.height) return;
+  CUVIDRECONFIGUREDECODERINFO settings{};
+  set_size(settings, needed);
+  settings.ulNumDecodeSurfaces = room_.surfaces;
+  check(nvcuvid().cuvidReconfigureDecoder(handle_, &settings), "resize an NVDEC decoder");
+  size_ = needed;
+}
+
+DecoderPool& DecoderPool::of(const Context& context) {
+  // The ledger is made first, so that it goes last.
+  Ledger& ledger = Ledger::of(context);
+  auto& slot = ContextState::of(context).resource<PoolSlot>();
+  std::call_once(slot.made, [&] {
+    slot.pool = std::make_shared<DecoderPool>(ledger);
+    ledger.watch(slot.pool);
+  });
+  return *slot.pool;
+}
+
+std::unique_ptr<HardwareDecoder> DecoderPool::take(const StreamKind& kind, const Capacity& needed,
+                                                   const CUVIDDECODECAPS& caps) {
+  if (auto decoder = take_idle(kind, needed)) return decoder;
+  // The driver makes decoders one at a time anyway. By the time it is this one's turn, another may be idle.
+  const std::lock_guard turn(creating_);
+  if (auto decoder = take_idle(kind, needed)) return decoder;
+  const Capacity room = room_for(kind, needed, caps);
+  try {
+    return std::make_unique<HardwareDecoder>(ledger_, kind, needed, room);
+  } catch (const Error&) {
+    if (room == needed) throw;
+    return std::make_unique<HardwareDecoder>(ledger_, kind, needed, needed);
+  }
+}
+
+std::unique_ptr<HardwareDecoder> DecoderPool::take_idle(const StreamKind& kind, const Capacity& needed) {
+  std::unique_lock lock(mutex_);
+  auto best = idle_.end();
+  for (auto decoder = idle_.begin(); decoder != idle_.end(); ++decoder) {
+    if (!(*decoder)->fits(kind, needed)) continue;
+    if (best == idle_.end() || area((*decoder)->room()) < area((*best)->room())) best = decoder;
+  }
+  if (best == idle_.end()) return nullptr;
+  std::unique_ptr<HardwareDecoder> decoder = std::move(*best);
+  idle_.erase(best);
+  lock.unlock();
+  try {
+    decoder->resize(needed);
+  } catch (const Error& error) {
+    write_log(LogLevel::debug, error.what());
+    return nullptr;
+  }
+  return decoder;
+}
+
+Capacity DecoderPool::room_for(const StreamKind& kind, const Capacity& needed, const CUVIDDECODECAPS& caps) {
+  if (ledger_.limits().idle_decoders == 0) return needed;
+  const std::lock_guard lock(mutex_);
+  Capacity& largest = largest_[kind];
+  const Capacity grown{std::max(largest.width, needed.width), std::max(largest.height, needed.height),
+                       std::max(largest.surfaces, needed.surfaces)};
+  const bool worthwhile = area(grown) <= max_waste * area(needed) && area(grown) / 256 <= caps.nMaxMBCount;
+  if (worthwhile) largest = grown;
+  return worthwhile ? grown : needed;
+}
+
+void DecoderPool::give_back(std::unique_ptr<HardwareDecoder> decoder) {
+  const auto limit = static_cast<std::size_t>(ledger_.limits().idle_decoders);
+  Decoders surplus;  // Destroyed after the lock is dropped.
+  const std::lock_guard lock(mutex_);
+  idle_.push_back(std::move(decoder));
+  while (idle_.size() > limit) surplus.splice(surplus.end(), idle_, idle_.begin());
+}
+
+void DecoderPool::reclaim() {
+  Decoders surplus;
+  const std::lock_guard lock(mutex_);
+  surplus.swap(idle_);
+  largest_.clear();
+}
+
+}  // namespace cuvio::detail

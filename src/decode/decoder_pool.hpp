@@ -1,0 +1,81 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "context/ledger.hpp"
+#include "decode/nvdec_format.hpp"
+
+namespace cuvio::detail {
+
+/// The coded size and the number of pictures that a stream needs, or that a decoder has room for.
+struct Capacity {
+  unsigned width = 0;
+  unsigned height = 0;
+  unsigned surfaces = 0;
+
+  friend bool operator==(const Capacity&, const Capacity&) = default;
+};
+
+/// Owns one NVDEC decoder. It puts out whole coded pictures, so it holds no crop or colour of any stream.
+/// All of it, the destructor too, needs the context to be current.
+class HardwareDecoder {
+ public:
+  HardwareDecoder(Ledger& ledger, const StreamKind& kind, const Capacity& needed, const Capacity& room);
+  ~HardwareDecoder();
+  HardwareDecoder(const HardwareDecoder&) = delete;
+  HardwareDecoder& operator=(const HardwareDecoder&) = delete;
+
+  CUvideodecoder handle() const noexcept { return handle_; }
+  const StreamKind& kind() const noexcept { return kind_; }
+  const Capacity& room() const noexcept { return room_; }
+
+  /// The rows from one plane of a mapped picture to the next.
+  unsigned plane_rows() const noexcept;
+
+  bool fits(const StreamKind& kind, const Capacity& needed) const noexcept;
+
+  /// Changes the size, within room(), and keeps the reference pictures.
+  void resize(const Capacity& needed);
+
+ private:
+  Ledger& ledger_;
+  StreamKind kind_;
+  Capacity size_;
+  Capacity room_;
+  CUvideodecoder handle_ = nullptr;
+};
+
+/// A context's idle decoders. Making one takes some 50 ms, during which no other can be made.
+/// Safe from any thread, with the context current.
+class DecoderPool : public Reclaimable {
+ public:
+  static DecoderPool& of(const Context& context);
+
+  explicit DecoderPool(Ledger& ledger) : ledger_(ledger) {}
+
+  /// An idle decoder that is set to this size, else a new one.
+  std::unique_ptr<HardwareDecoder> take(const StreamKind& kind, const Capacity& needed,
+                                        const CUVIDDECODECAPS& caps);
+
+  /// The GPU must have finished with it, and it must never have failed.
+  void give_back(std::unique_ptr<HardwareDecoder> decoder);
+
+  void reclaim() override;
+
+ private:
+  using Decoders = std::list<std::unique_ptr<HardwareDecoder>>;
+
+  std::unique_ptr<HardwareDecoder> take_idle(const StreamKind& kind, const Capacity& needed);
+  Capacity room_for(const StreamKind& kind, const Capacity& needed, const CUVIDDECODECAPS& caps);
+
+  Ledger& ledger_;
+  std::mutex creating_;
+  std::mutex mutex_;
+  Decoders idle_;  // The longest idle first.
+  std::map<StreamKind, Capacity> largest_;
+};
+
+}  // namespace cuvio::detail

@@ -1,0 +1,367 @@
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/trace.hpp"
+#include "context/context_state.hpp"
+#include "cuvio/stream.hpp"
+#include "decode/decoder_pool.hpp"
+#include "decode/session.hpp"
+#include "ffmpeg/pixel_formats.hpp"
+#include "ffmpeg/tracks.hpp"
+#include "frame/copy.hpp"
+
+namespace cuvio::detail {
+namespace {
+
+// Mapping a picture waits for it. With this many later ones queued, the engine works on meanwhile.
+constexpr unsigned pictures_in_flight = 3;
+constexpr unsigned max_surfaces = 32;
+
+// The parser passes over what it does not understand without a word.
+constexpr int max_ignored_key_frames = 2;
+
+/// What the sequence header says of the pictures that follow it.
+struct Sequence {
+  PixelFormat format;
+  int left = 0;
+  int top = 0;
+  int width = 0;
+  int height = 0;
+  bool progressive = true;
+  Appearance appearance;
+};
+
+/// A picture that the parser has released for display, and that has not been copied out yet.
+struct Waiting {
+  CUVIDPARSERDISPINFO picture;
+  PacketLabel label;
+};
+
+Appearance appearance_of(const CUVIDEOFORMAT& format, int width, int height) {
+  Appearance appearance;
+  AVRational aspect{};
+  av_reduce(&aspect.num, &aspect.den, std::int64_t{format.display_aspect_ratio.x} * height,
+            std::int64_t{format.display_aspect_ratio.y} * width, 1 << 16);
+  if (from_av(aspect).known()) appearance.pixel_aspect = from_av(aspect);
+
+  // For the other codecs these fields hold defaults or other code points, and the track knows better.
+  if (format.codec != cudaVideoCodec_H264 && format.codec != cudaVideoCodec_HEVC) return appearance;
+  const auto& signal = format.video_signal_description;
+  if (signal.color_primaries != 0)
+    appearance.color.primaries = static_cast<ColorPrimaries>(signal.color_primaries);
+  if (signal.transfer_characteristics != 0) {
+    appearance.color.transfer = static_cast<ColorTransfer>(signal.transfer_characteristics);
+  }
+  if (signal.matrix_coefficients != 0 || format.chroma_format == cudaVideoChromaFormat_444) {
+    appearance.color.matrix = static_cast<ColorMatrix>(signal.matrix_coefficients);
+  }
+  if (signal.video_full_range_flag != 0) {
+    appearance.color.range = ColorRange::full;
+  } else if (appearance.color != Color{}) {
+    appearance.color.range = ColorRange::limited;
+  }
+  return appearance;
+}
+
+/// Keeps a decoded picture mapped, and unmaps it without waiting: the next one is mapped on the same stream.
+class MappedPicture {
+ public:
+  MappedPicture(const HardwareDecoder& decoder, const CUVIDPARSERDISPINFO& picture, CUstream stream)
+      : decoder_(decoder) {
+    CUVIDPROCPARAMS settings{};
+    settings.progressive_frame = picture.progressive_frame;
+    settings.top_field_first = picture.top_field_first;
+    settings.unpaired_field = picture.repeat_first_field < 0 ? 1 : 0;
+    settings.output_stream = stream;
+    check(nvcuvid().cuvidMapVideoFrame64(decoder.handle(), picture.picture_index, &address_, &pitch_,
+                                         &settings),
+          "fetch a picture from NVDEC");
+  }
+  ~MappedPicture() { nvcuvid().cuvidUnmapVideoFrame64(decoder_.handle(), address_); }
+  MappedPicture(const MappedPicture&) = delete;
+  MappedPicture& operator=(const MappedPicture&) = delete;
+
+  Plane plane(int index, std::size_t left_bytes, int top) const {
+    const std::size_t row = std::size_t{decoder_.plane_rows()} * index + top;
+    return {reinterpret_cast<std::uint8_t*>(address_ + row * pitch_ + left_bytes), pitch_};
+  }
+
+ private:
+  const HardwareDecoder& decoder_;
+  unsigned long long address_ = 0;
+  unsigned pitch_ = 0;
+};
+
+class NvdecSession : public DecodeSession {
+ public:
+  NvdecSession(SessionSetup setup, const NvdecCodec& codec)
+      : setup_(std::move(setup)), context_(setup_.pool.context()), codec_(codec), stream_(context_) {
+    const auto format = static_cast<AVPixelFormat>(parameters_of(setup_.track)->format);
+    const auto kind =
+        format == AV_PIX_FMT_NONE ? StreamKind{.codec = codec.codec} : StreamKind::of(codec.codec, format);
+    if (!kind)
+      fail(ErrorCode::unsupported, "NVDEC does not deliver {} in {}", codec.title,
+           av_get_pix_fmt_name(format));
+    engines_ = require_support(context_, codec.title, *kind);
+  }
+
+  ~NvdecSession() override {
+    release_in(context_, [this] {
+      close_parser();
+      retire_decoder();
+    });
+    // Only where the context is lost is one left, and then it has gone with it.
+    static_cast<void>(decoder_.release());
+  }
+
+  void send(const Packet& packet) override {
+    const TraceRange range("decode");
+    const ContextGuard guard(context_);
+    if (parser_ == nullptr) open_parser();
+    label_ = PacketLabel::of(packet, setup_.headers);
+    const ByteSpan bytes = setup_.headers.with_start_codes(packet, scratch_);
+    // Saying that the picture is whole makes the callbacks come now, while its label is at hand.
+    parse({CUVID_PKT_ENDOFPICTURE, bytes.size(), bytes.data(), 0});
+    if (!has_decoded_ && packet.key_frame && ++ignored_key_frames_ >= max_ignored_key_frames)
+      refuse_silent_stream();
+  }
+
+  void flush() override {
+    if (parser_ == nullptr) return;
+    const TraceRange range("decode");
+    const ContextGuard guard(context_);
+    parse({CUVID_PKT_ENDOFSTREAM, 0, nullptr, 0});
+    deliver_all();
+    close_parser();
+    if (!has_decoded_) refuse_silent_stream();
+  }
+
+  std::string name() const override { return "nvdec"; }
+  int engines() const override { return engines_; }
+
+ private:
+  template <auto Member, class Argument>
+  static int CUDAAPI callback(void* self, Argument* argument) noexcept {
+    auto& session = *static_cast<NvdecSession*>(self);
+    try {
+      return session.failure_ ? 0 : (session.*Member)(*argument);
+    } catch (...) {
+      session.failure_ = std::current_exception();
+      return 0;
+    }
+  }
+
+  void open_parser() {
+    // WMV3's header is in the container alone. The other codecs' come in front of the first packet.
+    CUVIDEOFORMATEX header{};
+    const Track& track = setup_.track;
+    header.format.coded_width = track.video.width;
+    header.format.coded_height = track.video.height;
+    header.format.seqhdr_data_length = std::min(track.extradata.size(), sizeof(header.raw_seqhdr_data));
+    std::copy_n(track.extradata.begin(), header.format.seqhdr_data_length, header.raw_seqhdr_data);
+
+    CUVIDPARSERPARAMS settings{};
+    settings.CodecType = codec_.codec;
+    settings.ulMaxNumDecodeSurfaces = 1;
+    settings.ulErrorThreshold = 100;
+    settings.pUserData = this;
+    settings.pfnSequenceCallback = callback<&NvdecSession::on_sequence>;
+    settings.pfnDecodePicture = callback<&NvdecSession::on_decode>;
+    settings.pfnDisplayPicture = callback<&NvdecSession::on_display>;
+    if (codec_.id == AV_CODEC_ID_WMV3) settings.pExtVideoInfo = &header;
+    check(nvcuvid().cuvidCreateVideoParser(&parser_, &settings), "create NVDEC's parser");
+    labels_.fill({.properties = {}, .discard = true});
+    run_has_pictures_ = false;
+  }
+
+  void close_parser() noexcept {
+    if (parser_ != nullptr) nvcuvid().cuvidDestroyVideoParser(std::exchange(parser_, nullptr));
+  }
+
+  void parse(CUVIDSOURCEDATAPACKET data) {
+    const CUresult status = nvcuvid().cuvidParseVideoData(parser_, &data);
+    // The parser answers damaged data with CUDA_ERROR_UNKNOWN, and takes the next packet all the same.
+    if (!failure_ && (status == CUDA_SUCCESS || status == CUDA_ERROR_UNKNOWN)) return;
+    const std::exception_ptr failure = std::exchange(failure_, nullptr);
+    close_parser();
+    waiting_.clear();
+    decoder_failed_ = true;
+    if (failure) std::rethrow_exception(failure);
+    throw_cuda_error(status, "parse a packet for NVDEC");
+  }
+
+  [[noreturn]] void refuse_silent_stream() const {
+    fail(ErrorCode::unsupported, "NVDEC's parser finds no picture in this {} stream", codec_.title);
+  }
+
+  int on_sequence(CUVIDEOFORMAT& format) {
+    deliver_all();
+    const StreamKind kind{format.codec, format.chroma_format, format.bit_depth_luma_minus8 + 8};
+    if (format.bit_depth_chroma_minus8 != format.bit_depth_luma_minus8) {
+      fail(ErrorCode::unsupported, "NVDEC does not deliver luma and chroma of different depths");
+    }
+    engines_ = require_support(context_, codec_.title, kind);
+    require_size(context_, codec_.title, kind, format.coded_width, format.coded_height);
+    const unsigned minimum = format.min_num_decode_surfaces > 0 ? format.min_num_decode_surfaces : 20;
+    const Capacity needed{format.coded_width, format.coded_height,
+                          std::min(minimum + pictures_in_flight, max_surfaces)};
+    provide_decoder(kind, needed);
+
+    const auto& area = format.display_area;
+    sequence_ = {kind.pixel_format(),
+                 area.left,
+                 area.top,
+                 area.right - area.left,
+                 area.bottom - area.top,
+                 format.progressive_sequence != 0,
+                 {}};
+    if (area.left < 0 || area.top < 0 || sequence_.width < 1 || sequence_.height < 1 ||
+        static_cast<unsigned>(area.right) > needed.width ||
+        static_cast<unsigned>(area.bottom) > needed.height) {
+      fail(ErrorCode::unsupported, "the stream's crop lies outside its picture");
+    }
+    if (codec_.id == AV_CODEC_ID_MJPEG && 2 * sequence_.height == setup_.track.video.height) {
+      fail(ErrorCode::unsupported, "NVDEC does not join the fields of interlaced JPEG");
+    }
+    sequence_.appearance = appearance_of(format, sequence_.width, sequence_.height);
+    const Layout expected = setup_.track.video.pixel_format.layout;
+    if (sequence_.format.layout == Layout::yuv444 &&
+        (sequence_.appearance.color.matrix == ColorMatrix::rgb || expected == Layout::rgb_planar)) {
+      sequence_.format.layout = Layout::rgb_planar;
+    }
+    return static_cast<int>(needed.surfaces);
+  }
+
+  void provide_decoder(const StreamKind& kind, const Capacity& needed) {
+    if (decoder_ && !decoder_failed_ && decoder_->fits(kind, needed)) {
+      stream_.synchronize();
+      return decoder_->resize(needed);
+    }
+    // VP9 and AV1 can change size at a picture that refers to those before it.
+    if (run_has_pictures_ && !label_.properties.key_frame && !codec_.reorders) {
+      fail(ErrorCode::unsupported, "NVDEC cannot grow to {}x{} between key frames", needed.width,
+           needed.height);
+    }
+    retire_decoder();
+    try {
+      decoder_ = DecoderPool::of(context_).take(kind, needed, decoder_caps(context_, kind));
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::cuda) throw;
+      throw Error(ErrorCode::unsupported, error.what(), error.status());
+    }
+  }
+
+  void retire_decoder() {
+    std::unique_ptr<HardwareDecoder> decoder = std::move(decoder_);
+    const bool reusable = !std::exchange(decoder_failed_, false);
+    if (!decoder) return;
+    stream_.synchronize();
+    if (reusable) DecoderPool::of(context_).give_back(std::move(decoder));
+  }
+
+  int on_decode(CUVIDPICPARAMS& picture) {
+    const auto index = static_cast<std::size_t>(picture.CurrPicIdx);
+    if (!decoder_ || index >= labels_.size()) return 1;
+    if (codec_.id == AV_CODEC_ID_MPEG4 && picture.CodecSpecific.mpeg4.gmc_enabled != 0) {
+      fail(ErrorCode::unsupported, "NVDEC does not decode MPEG-4 with global motion compensation");
+    }
+    // The parser takes a surface back as soon as it has been displayed.
+    const auto holds_surface = [&](const Waiting& each) {
+      return each.picture.picture_index == picture.CurrPicIdx;
+    };
+    while (picture.second_field == 0 && std::any_of(waiting_.begin(), waiting_.end(), holds_surface))
+      deliver_next();
+
+    if (picture.second_field == 0) labels_[index] = label_;
+    const CUresult status = nvcuvid().cuvidDecodePicture(decoder_->handle(), &picture);
+    if (status == CUDA_ERROR_INVALID_VALUE || status == CUDA_ERROR_INVALID_IMAGE) {
+      labels_[index].properties.damaged = label_.properties.damaged = decoder_failed_ = true;
+    } else {
+      check(status, "decode a picture on NVDEC");
+    }
+    has_decoded_ = run_has_pictures_ = true;
+    return 1;
+  }
+
+  int on_display(CUVIDPARSERDISPINFO& picture) {
+    const auto index = static_cast<std::size_t>(picture.picture_index);
+    if (!decoder_ || index >= labels_.size()) return 1;
+    const PacketLabel& label = codec_.reorders ? labels_[index] : label_;
+    if (!label.discard) waiting_.push_back({picture, label});
+    while (waiting_.size() > (setup_.options.low_latency ? 0 : pictures_in_flight)) deliver_next();
+    return 1;
+  }
+
+  void deliver_all() {
+    while (!waiting_.empty()) deliver_next();
+  }
+
+  void deliver_next() {
+    const Waiting next = waiting_.front();
+    waiting_.pop_front();
+    Frame frame = setup_.pool.acquire(sequence_.format, sequence_.width, sequence_.height);
+    frame.set_properties(next.label.with(sequence_.appearance));
+    if (!sequence_.progressive && next.picture.progressive_frame == 0) {
+      frame.appearance.field_order =
+          next.picture.top_field_first != 0 ? FieldOrder::top_first : FieldOrder::bottom_first;
+    }
+    copy_out(MappedPicture(*decoder_, next.picture, stream_), frame);
+    frame.damaged = frame.damaged || had_errors(next.picture.picture_index);
+    setup_.sink(std::move(frame));
+  }
+
+  void copy_out(const MappedPicture& picture, const Frame& frame) {
+    const PixelFormat format = sequence_.format;
+    const FrameAccess pixels = frame.access(stream_);
+    for (int index = 0; index < plane_count(format); ++index) {
+      const PlaneShape margin = plane_shape(format, sequence_.left, sequence_.top, index);
+      const PlaneShape shape = plane_shape(format, sequence_.width, sequence_.height, index);
+      // RGB is coded in the order G, B, R, which is FFmpeg's too.
+      copy_plane(picture.plane(av_plane(format, index), margin.row_bytes, margin.height), Memory::device,
+                 pixels.plane(index), Memory::device, shape.row_bytes, stream_);
+    }
+  }
+
+  bool had_errors(int picture_index) const {
+    CUVIDGETDECODESTATUS answer{};
+    return nvcuvid().cuvidGetDecodeStatus(decoder_->handle(), picture_index, &answer) == CUDA_SUCCESS &&
+           (answer.decodeStatus == cuvidDecodeStatus_Error ||
+            answer.decodeStatus == cuvidDecodeStatus_Error_Concealed);
+  }
+
+  SessionSetup setup_;
+  Context context_;
+  const NvdecCodec& codec_;
+  Stream stream_;
+  int engines_ = 1;
+
+  CUvideoparser parser_ = nullptr;  // One for each run of packets: a parser does not recover from its end.
+  std::unique_ptr<HardwareDecoder> decoder_;
+  bool decoder_failed_ = false;
+  std::exception_ptr failure_;  // From a callback.
+
+  Sequence sequence_;
+  PacketLabel label_;                             // Of the packet being parsed.
+  std::array<PacketLabel, max_surfaces> labels_;  // By surface.
+  std::deque<Waiting> waiting_;
+  ByteVector scratch_;
+
+  bool has_decoded_ = false;
+  bool run_has_pictures_ = false;
+  int ignored_key_frames_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<DecodeSession> open_nvdec(SessionSetup setup) {
+  const Context& context = setup.pool.context();
+  if (!context.is_gpu()) fail(ErrorCode::unavailable, "{}", why_no_gpu(context));
+  const NvdecCodec* const codec = find_nvdec_codec(codec_id_of(setup.track));
+  if (codec == nullptr) fail(ErrorCode::unsupported, "NVDEC does not decode {}", setup.track.codec);
+  return std::make_unique<NvdecSession>(std::move(setup), *codec);
+}
+
+}  // namespace cuvio::detail

@@ -1,0 +1,123 @@
+#include <map>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/trace.hpp"
+#include "cuvio/stream.hpp"
+#include "decode/session.hpp"
+#include "ffmpeg/appearance.hpp"
+#include "ffmpeg/host_frames.hpp"
+#include "ffmpeg/packets.hpp"
+#include "ffmpeg/pixel_formats.hpp"
+#include "ffmpeg/tracks.hpp"
+
+namespace cuvio::detail {
+namespace {
+
+// More than any decoder holds back. Older labels are of packets that gave no frame.
+constexpr std::size_t max_labels = 512;
+
+class SoftwareSession : public DecodeSession {
+ public:
+  explicit SoftwareSession(SessionSetup setup)
+      : setup_(std::move(setup)),
+        stream_(setup_.pool.context()),
+        pinned_(setup_.pool.context(), Memory::host) {
+    const AVCodec* const codec = avcodec_find_decoder(codec_id_of(setup_.track));
+    if (codec == nullptr)
+      fail(ErrorCode::unsupported, "this FFmpeg has no decoder for {}", setup_.track.codec);
+    codec_ = make_codec_context(codec);
+    check_av(avcodec_parameters_to_context(codec_.get(), parameters_of(setup_.track).get()),
+             "set up the decoder");
+    codec_->flags |= AV_CODEC_FLAG_UNALIGNED;  // Crop to the pixel.
+    codec_->thread_count = setup_.options.threads;
+    if (setup_.options.low_latency) codec_->thread_type = FF_THREAD_SLICE;
+    check_av(avcodec_open2(codec_.get(), codec, nullptr), fmt::format("open the {} decoder", codec->name));
+  }
+
+  void send(const Packet& packet) override {
+    // Each decoder passes on a packet's other fields in its own way, but all pass on its pts.
+    const AvPacket numbered = PacketPayload::to_av(packet);
+    numbered->pts = numbered->dts = ++packets_;
+    numbered->flags &= ~AV_PKT_FLAG_DISCARD;
+    labels_.emplace(packets_, PacketLabel::of(packet, setup_.headers));
+    if (labels_.size() > max_labels) labels_.erase(labels_.begin());
+    decode(numbered.get());
+  }
+
+  void flush() override {
+    decode(nullptr);
+    avcodec_flush_buffers(codec_.get());
+    labels_.clear();
+    lost_packet_ = false;
+  }
+
+  std::string name() const override { return codec_->codec->name; }
+  int engines() const override { return 1; }
+
+ private:
+  void decode(const AVPacket* packet) {
+    const TraceRange range("decode");
+    note(avcodec_send_packet(codec_.get(), packet));
+    // An error can stand for one of several packets in flight, with good frames behind it.
+    for (std::size_t errors = 0; errors < max_labels;) {
+      const int status = avcodec_receive_frame(codec_.get(), picture_.get());
+      if (status == AVERROR(EAGAIN) || status == AVERROR_EOF) return;
+      note(status);
+      status < 0 ? static_cast<void>(++errors) : deliver();
+    }
+  }
+
+  void note(int status) {
+    if (status == AVERROR(ENOMEM)) throw_av_error(status, "decode a picture");
+    if (status < 0 && status != AVERROR(EAGAIN) && status != AVERROR_EOF) lost_packet_ = true;
+  }
+
+  void deliver() {
+    PacketLabel label;
+    if (const auto known = labels_.extract(picture_->pts)) label = known.mapped();
+    const bool follows_loss = std::exchange(lost_packet_, false);
+    if (label.discard) return;
+
+    Frame frame = to_frame(*picture_);
+    const FrameProperties decoded = properties_of(*picture_, {});
+    frame.set_properties(label.with(decoded.appearance));
+    frame.damaged = frame.damaged || decoded.damaged || follows_loss;
+    av_frame_unref(picture_.get());
+    setup_.sink(std::move(frame));
+  }
+
+  Frame to_frame(const AVFrame& picture) {
+    const PixelFormat format = decoded_format(static_cast<AVPixelFormat>(picture.format));
+    Frame frame = setup_.pool.acquire(format, picture.width, picture.height);
+    if (frame.memory() == Memory::host) {
+      converter_.copy(picture, frame);
+    } else {
+      // Two at a time, so that one is filled while the other is uploaded.
+      const Frame staged = pinned_.acquire(format, picture.width, picture.height);
+      converter_.copy(picture, staged);
+      copy(staged, frame, stream_);
+      uploading_ = staged;
+    }
+    return frame;
+  }
+
+  SessionSetup setup_;
+  Stream stream_;
+  FramePool pinned_;
+  Frame uploading_;
+  AvCodecContext codec_;
+  AvFrame picture_ = make_av_frame();
+  HostConverter converter_;
+  std::map<std::int64_t, PacketLabel> labels_;
+  std::int64_t packets_ = 0;
+  bool lost_packet_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<DecodeSession> open_software(SessionSetup setup) {
+  return std::make_unique<SoftwareSession>(std::move(setup));
+}
+
+}  // namespace cuvio::detail
