@@ -5,11 +5,12 @@
 #include <iterator>
 #include <memory>
 #include <optional>
-#include <string>
+#include <vector>
 
 #include "cuvio/backend.hpp"
 #include "cuvio/demuxer.hpp"
 #include "cuvio/frame.hpp"
+#include "cuvio/frame_index.hpp"
 #include "cuvio/transform.hpp"
 
 namespace cuvio {
@@ -47,8 +48,7 @@ struct ReaderStatus {
 /// Its errors name the input.
 class CUVIO_API VideoReader {
  public:
-  /// See Demuxer for what `path` may be.
-  explicit VideoReader(const std::string& path, const ReaderOptions& options = {});
+  explicit VideoReader(const Input& input, const ReaderOptions& options = {});
   explicit VideoReader(Demuxer demuxer, const ReaderOptions& options = {});
   ~VideoReader();
   VideoReader(VideoReader&& other) noexcept;
@@ -59,10 +59,37 @@ class CUVIO_API VideoReader {
   /// The track as it is stored, before the transform.
   const Track& track() const noexcept;
 
+  /// The frame count that the container's header suggests, for a progress bar. index() has the exact one.
+  std::optional<std::int64_t> estimated_frames() const;
+
   /// The next frame; nothing at the end. An error is thrown after the frames that precede it.
   std::optional<Frame> read();
 
+  /// The exact frame count, and each frame's time. The first call reads all packets, and ends the delivery of
+  /// other tracks' packets; reading through never needs it. It is valid as long as the reader.
+  /// This and all that takes a frame's number throw ErrorCode::unsupported for a pipe.
+  const FrameIndex& index();
+
+  /// Makes read() go on from that frame. Frame n is always the one that reading through gives as its nth.
+  void seek(std::int64_t number);
+
+  /// Makes read() give these frames, in this order, and then end. Each group of pictures is decoded once, as
+  /// far as needed, on whichever engine is free. A frame that is due after a later one is held until then.
+  void select(FrameNumbers numbers);
+
+  // These select() and read at once, so read() is at its end afterwards.
+  Frame frame(std::int64_t number);
+  Frame frame_at(double seconds);
+  std::vector<Frame> frames(FrameNumbers numbers);
+
+  /// Writes the frames into the caller's memory, on `stream`, as Transform::apply() does for a batch.
+  void frames_into(FrameNumbers numbers, void* tensor, std::size_t tensor_bytes, CUstream stream);
+
   ReaderStatus status() const;
+
+  /// Makes a read that waits, and every later one, throw ErrorCode::cancelled.
+  /// The one member that is safe while another thread uses the reader.
+  void interrupt() noexcept;
 
   /// A single pass over the frames that have not been read yet.
   class Iterator {
@@ -89,6 +116,9 @@ class CUVIO_API VideoReader {
   static std::default_sentinel_t end() noexcept { return {}; }
 
  private:
+  template <class Work>
+  decltype(auto) run(Work work) const;
+
   class Impl;
   std::unique_ptr<Impl> impl_;
 };

@@ -1,0 +1,60 @@
+#include "pipeline/picture_stream.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+namespace cuvio::detail {
+namespace {
+
+// Leading pictures that go on for longer than this mean that the picture order was misread.
+constexpr std::size_t max_held = 96;
+
+}  // namespace
+
+PictureStream::PictureStream(const Track& track) : unpacker_(track), scanner_(PictureScanner::make(track)) {}
+
+void PictureStream::push(const Packet& packet, bool for_cutting) {
+  if (packet.data().empty()) return;
+  CodedPicture coded{unpacker_.unpack(packet), {}, packets_++};
+  Picture& picture = coded.picture = scanner_->scan(coded.packet);
+  if (picture.void_picture) return;
+  if (picture.first_field) coded.packet.duration *= 2;
+
+  if (picture.entry != Entry::none) {
+    entries_ = std::min(entries_ + 1, 2);
+    settle_entry();
+  }
+  // Undecodable pictures are still sent, as they may carry headers or keep the count of references.
+  if (entries_ == 0 || (entries_ == 1 && picture.needs_earlier)) coded.packet.discard = true;
+  if (picture.entry == Entry::open && !for_cutting) picture.entry = Entry::inexact;
+
+  if (picture.entry != Entry::open && held_.empty()) return ready_.push_back(std::move(coded));
+  held_.push_back(std::move(coded));
+  if (held_.size() > 1) watch_for_leading_pictures(held_.back().picture);
+}
+
+void PictureStream::watch_for_leading_pictures(const Picture& picture) {
+  if (picture.leading || (picture.second_field && held_.size() == 2)) {
+    held_.front().overlap = static_cast<int>(held_.size()) - 1;
+    trailing_ = 0;
+  } else if (picture.shown) {
+    ++trailing_;
+  }
+  if (held_.size() > max_held) held_.front().picture.entry = Entry::inexact;
+  if (held_.size() > max_held || trailing_ >= scanner_->leading_horizon()) settle_entry();
+}
+
+void PictureStream::settle_entry() {
+  std::move(held_.begin(), held_.end(), std::back_inserter(ready_));
+  held_.clear();
+  trailing_ = 0;
+}
+
+std::optional<CodedPicture> PictureStream::pop() {
+  if (ready_.empty()) return std::nullopt;
+  CodedPicture next = std::move(ready_.front());
+  ready_.pop_front();
+  return next;
+}
+
+}  // namespace cuvio::detail

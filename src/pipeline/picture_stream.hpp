@@ -1,0 +1,49 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "bitstream/packed_frames.hpp"
+#include "bitstream/picture_scanner.hpp"
+
+namespace cuvio::detail {
+
+struct CodedPicture {
+  Packet packet;
+  Picture picture;
+  std::size_t number = 0;  ///< Among the track's packets that are not empty.
+
+  /// For an open entry: how many of the packets after it reach to its last leading picture.
+  int overlap = 0;
+
+  bool gives_frame() const { return picture.shown && !packet.discard; }
+};
+
+/// Turns a track's packets into pictures that are known well enough to cut between them. What cannot be
+/// decoded at the start of the stream is left out, so that every decoder gives the same frames.
+class PictureStream {
+ public:
+  explicit PictureStream(const Track& track);
+
+  /// Without `for_cutting`, an open entry is passed on as an inexact one, and nothing is held back.
+  void push(const Packet& packet, bool for_cutting);
+  void finish() { settle_entry(); }
+
+  std::optional<CodedPicture> pop();
+
+ private:
+  void watch_for_leading_pictures(const Picture& picture);
+  void settle_entry();
+
+  FrameUnpacker unpacker_;
+  std::unique_ptr<PictureScanner> scanner_;
+  std::size_t packets_ = 0;
+  int entries_ = 0;
+
+  std::deque<CodedPicture> ready_;
+  std::deque<CodedPicture> held_;  // An open entry and what follows, until its leading pictures are known.
+  int trailing_ = 0;
+};
+
+}  // namespace cuvio::detail

@@ -1,0 +1,76 @@
+#include "pipeline/segmenter.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace cuvio::detail {
+namespace {
+
+// Each cut drains a decoder, so very short groups of pictures are kept together.
+constexpr int min_segment_frames = 24;
+
+}  // namespace
+
+Segmenter::Segmenter(Demuxer& demuxer, const Track& track)
+    : demuxer_(demuxer), track_(track.index), pictures_(track), headers_(track) {}
+
+std::optional<Piece> Segmenter::next(bool cuts_wanted) {
+  while (pieces_.empty()) {
+    if (const std::optional<CodedPicture> coded = pictures_.pop()) {
+      take(*coded, cuts_wanted);
+    } else if (ended_) {
+      return std::nullopt;
+    } else if (std::optional<Packet> packet = demuxer_.read()) {
+      if (packet->track != track_) return Piece{std::move(*packet), Piece::Kind::other_track};
+      pictures_.push(*packet, cuts_wanted);
+    } else {
+      pictures_.finish();
+      ended_ = true;
+    }
+  }
+  Piece piece = std::move(pieces_.front());
+  pieces_.pop_front();
+  return piece;
+}
+
+void Segmenter::take(const CodedPicture& coded, bool cuts_wanted) {
+  const Entry entry = coded.picture.entry;
+  if (cuts_wanted && segment_frames_ >= min_segment_frames &&
+      (entry == Entry::open || entry == Entry::closed)) {
+    return cut_before(coded);
+  }
+  headers_.observe_extradata(coded.packet);
+  headers_.observe(coded.packet);
+  emit(coded, true);
+}
+
+void Segmenter::cut_before(const CodedPicture& entry) {
+  std::vector<CodedPicture> shared{entry};
+  while (std::cmp_less_equal(shared.size(), entry.overlap)) shared.push_back(*pictures_.pop());
+  const auto is_leading = [](const CodedPicture& coded) { return coded.picture.leading; };
+  if (std::any_of(shared.begin(), shared.end(), is_leading)) {
+    for (const CodedPicture& coded : shared) emit(coded, is_leading(coded));
+  }
+
+  has_segment_ = false;
+  segment_frames_ = 0;
+  for (CodedPicture& coded : shared) {
+    const Packet original = coded.packet;
+    headers_.observe_extradata(original);
+    if (!has_segment_) coded.packet = headers_.in_front_of(original);
+    // A leading picture that nothing refers to is still needed if it brings headers.
+    const bool brings_headers = headers_.observe(original);
+    if (!is_leading(coded) || !coded.picture.disposable || brings_headers) emit(coded, !is_leading(coded));
+  }
+}
+
+void Segmenter::emit(const CodedPicture& coded, bool shown_here) {
+  const bool starts = !std::exchange(has_segment_, true);
+  Piece piece{coded.packet, starts ? Piece::Kind::starts_segment : Piece::Kind::continues_segment,
+              shown_here && coded.gives_frame()};
+  piece.packet.discard = piece.packet.discard || !shown_here;
+  segment_frames_ += piece.gives_frame ? 1 : 0;
+  pieces_.push_back(std::move(piece));
+}
+
+}  // namespace cuvio::detail

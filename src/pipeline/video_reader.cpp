@@ -1,0 +1,307 @@
+#include "cuvio/video_reader.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/log.hpp"
+#include "base/process.hpp"
+#include "context/context_state.hpp"
+#include "frame/layout_traits.hpp"
+#include "pipeline/frame_clock.hpp"
+#include "pipeline/planned_feed.hpp"
+#include "pipeline/scheduler.hpp"
+#include "pipeline/segmenter.hpp"
+#include "pipeline/selection.hpp"
+
+namespace cuvio {
+namespace {
+
+using detail::fail;
+
+constexpr int max_engines = 64;
+constexpr std::size_t default_buffer_bytes = std::size_t{2} << 30;
+
+const Track& chosen_track(Demuxer& demuxer, const ReaderOptions& options) {
+  const int index = options.track ? *options.track : demuxer.best_video_track().index;
+  std::vector<int> selected{index};
+  if (options.on_other_packet) {
+    for (const Track& other : demuxer.tracks()) selected.push_back(other.index);
+  }
+  demuxer.select(selected);
+  const Track& track = demuxer.tracks()[index];
+  if (track.kind != TrackKind::video && track.kind != TrackKind::cover_art) {
+    fail(ErrorCode::invalid_argument, "{}: track {} is {}, not video", demuxer.name(), index, track.codec);
+  }
+  return track;
+}
+
+const ReaderOptions& validated(const ReaderOptions& options) {
+  if (options.engines < 0 || options.engines > max_engines) {
+    fail(ErrorCode::invalid_argument, "the number of engines must be from 1 to {}, or 0 for all",
+         max_engines);
+  }
+  return options;
+}
+
+}  // namespace
+
+class VideoReader::Impl {
+ public:
+  Impl(Demuxer opened, const ReaderOptions& options)
+      : demuxer(std::move(opened)),
+        track(chosen_track(demuxer, validated(options))),
+        context(detail::resolve(options.context, options.backend)),
+        options_(options),
+        transform_(context, options.transform),
+        pool_(context),
+        clock_(track) {}
+
+  ~Impl() {
+    demuxer.interrupt();
+    scheduler_.reset();
+  }
+
+  std::optional<Frame> read() {
+    // Building the index took the demuxer away from the frames being read through.
+    if (!selection_ && index_)
+      select(index_->frames.range(std::min(position_, index_->frames.size()), index_->frames.size()), true);
+    std::optional<Frame> frame = selection_ ? read_selected() : read_through();
+    if (frame) count(*frame);
+    return frame;
+  }
+
+  const FrameIndex& index() {
+    if (index_) return index_->frames;
+    if (!demuxer.seekable()) fail(ErrorCode::unsupported, "cannot seek in a pipe; save it to a file first");
+    stop();
+    demuxer.select({track.index});
+    if (std::exchange(demuxer_moved_, true)) demuxer.rewind();
+    index_.emplace(detail::PacketIndex::build(demuxer, track));
+    cursor_.emplace(demuxer, track.index, *index_);
+    return index_->frames;
+  }
+
+  /// With `lenient`, frames that cannot be decoded are passed over, as in reading through.
+  void select(FrameNumbers numbers, bool lenient) {
+    auto selection = std::make_unique<detail::Selection>(index(), std::move(numbers));
+    stop();
+    selection_ = std::move(selection);
+    lenient_ = lenient;
+  }
+
+  void read_into(FrameNumbers numbers, void* tensor, std::size_t tensor_bytes, CUstream stream) {
+    const std::size_t frames = numbers.size();
+    select(std::move(numbers), false);
+    // The frames wait as they were decoded, and are transformed straight into the tensor, several at a time.
+    transform_early_ = false;
+    constexpr std::size_t frames_per_launch = 8;
+    std::vector<Frame> batch;
+    std::optional<PictureDescription> first;
+    for (std::size_t done = 0; done < frames; done += std::exchange(batch, {}).size()) {
+      while (batch.size() < std::min(frames_per_launch, frames - done)) batch.push_back(*read());
+      const PictureDescription output = transform_.describe(description_of(batch.front()));
+      if (!first) first = output;
+      const std::size_t bytes = detail::picture_bytes(output.format, output.width, output.height);
+      if (output.format != first->format || output.width != first->width || output.height != first->height) {
+        fail(ErrorCode::invalid_argument,
+             "its frames differ in size or format; give the transform a size and a format");
+      }
+      if (bytes * frames > tensor_bytes) {
+        fail(ErrorCode::invalid_argument, "{} frames need {} bytes, and the tensor has {}", frames,
+             bytes * frames, tensor_bytes);
+      }
+      transform_.apply(batch, static_cast<std::uint8_t*>(tensor) + done * bytes, batch.size() * bytes,
+                       stream);
+    }
+  }
+
+  ReaderStatus status() const {
+    ReaderStatus status = status_;
+    if (!scheduler_) return status;
+    if (BackendInfo backend = scheduler_->backend(); !backend.name.empty())
+      status.decoder = std::move(backend);
+    status.engines = std::max(status.engines, scheduler_->engines_used());
+    return status;
+  }
+
+  void interrupt() noexcept {
+    const std::lock_guard lock(interrupt_mutex_);
+    interrupted_ = true;
+    demuxer.interrupt();
+    if (scheduler_) scheduler_->cancel();
+  }
+
+  detail::HomeProcess home;
+  Demuxer demuxer;
+  const Track track;
+  const Context context;
+
+ private:
+  std::optional<Frame> read_through() {
+    if (!scheduler_) {
+      if (std::exchange(demuxer_moved_, true)) demuxer.rewind();  // Building the index failed.
+      start(std::make_unique<detail::Segmenter>(demuxer, track));
+    }
+    std::optional<Frame> frame = scheduler_->next();
+    if (frame) {
+      clock_.stamp(frame->pts, frame->duration);
+      ++position_;
+    } else if (position_ == 0) {
+      fail(ErrorCode::invalid_data, "its video track holds no picture that can be decoded");
+    }
+    return frame;
+  }
+
+  std::optional<Frame> read_selected() {
+    bool ended = false;
+    while (!selection_->finished()) {
+      if (std::optional<Frame> frame = selection_->take()) return frame;
+      if (selection_->is_lost(ended)) {
+        const std::int64_t number = selection_->skip();
+        if (!lenient_) fail(ErrorCode::invalid_data, "frame {} is too damaged to be decoded", number);
+        continue;
+      }
+      if (!scheduler_)
+        start(std::make_unique<detail::PlannedFeed>(*cursor_, *index_, track, selection_->distinct()));
+      std::optional<Frame> frame = scheduler_->next();
+      ended = !frame;
+      if (frame) selection_->add(std::move(*frame));
+    }
+    return std::nullopt;
+  }
+
+  void start(std::unique_ptr<detail::Feed> feed) {
+    detail::SchedulerSettings settings{
+        .context = context,
+        .open_decoder = [this] { return Decoder(track, {.backend = options_.backend, .pool = pool_}); },
+        .process = [this, early = transform_early_](
+                       const Frame& frame,
+                       CUstream stream) { return early ? transform_.apply(frame, stream) : frame; },
+        .on_other_packet = options_.on_other_packet,
+        .engines = options_.engines == 0 && !context.is_gpu() ? 1 : options_.engines,
+        .budget_bytes = options_.buffer_bytes != 0 ? options_.buffer_bytes : default_budget()};
+    const std::lock_guard lock(interrupt_mutex_);
+    if (interrupted_) fail(ErrorCode::cancelled, "reading was interrupted");
+    scheduler_ = std::make_unique<detail::Scheduler>(std::move(feed), std::move(settings));
+  }
+
+  void stop() {
+    status_ = status();
+    transform_early_ = true;
+    std::unique_ptr<detail::Scheduler> stopped;
+    const std::lock_guard lock(interrupt_mutex_);
+    stopped = std::move(scheduler_);
+  }
+
+  std::size_t default_budget() const {
+    return context.is_gpu() ? std::min(default_buffer_bytes, context.memory().free_bytes / 4)
+                            : default_buffer_bytes;
+  }
+
+  void count(const Frame& frame) {
+    ++status_.frames;
+    if (frame.damaged && status_.damaged_frames++ == 0) {
+      detail::log(LogLevel::warning, "{}: it is damaged, first at {:.3f} s", demuxer.name(), frame.seconds());
+    }
+  }
+
+  const ReaderOptions options_;
+  const Transform transform_;
+  const FramePool pool_;  // One for all decoders, whose needs peak in turn.
+  ReaderStatus status_;
+
+  // Reading through.
+  detail::FrameClock clock_;
+  std::int64_t position_ = 0;
+  bool demuxer_moved_ = false;
+
+  // Reading by number.
+  std::optional<detail::PacketIndex> index_;
+  std::optional<detail::PacketCursor> cursor_;
+  std::unique_ptr<detail::Selection> selection_;
+  bool lenient_ = false;
+  bool transform_early_ = true;
+
+  std::mutex interrupt_mutex_;  // Held to replace the scheduler.
+  bool interrupted_ = false;
+  std::unique_ptr<detail::Scheduler> scheduler_;
+};
+
+VideoReader::VideoReader(const Input& input, const ReaderOptions& options)
+    : VideoReader(Demuxer(input), options) {}
+
+VideoReader::VideoReader(Demuxer demuxer, const ReaderOptions& options)
+    : impl_(std::make_unique<Impl>(std::move(demuxer), options)) {}
+
+VideoReader::~VideoReader() { detail::abandon_if_forked(impl_); }
+VideoReader::VideoReader(VideoReader&& other) noexcept = default;
+
+VideoReader& VideoReader::operator=(VideoReader&& other) noexcept {
+  std::swap(impl_, other.impl_);
+  return *this;
+}
+
+template <class Work>
+decltype(auto) VideoReader::run(Work work) const {
+  impl_->home.require("a VideoReader");
+  return detail::naming(impl_->demuxer.name(), work);
+}
+
+const Context& VideoReader::context() const noexcept { return impl_->context; }
+const Track& VideoReader::track() const noexcept { return impl_->track; }
+
+std::optional<std::int64_t> VideoReader::estimated_frames() const {
+  const Track& video = track();
+  const std::optional<double> seconds =
+      video.duration_seconds ? video.duration_seconds : impl_->demuxer.duration_seconds();
+  // A variable-rate file may claim the rate of its clock.
+  const double rate = video.video.frame_rate.value();
+  if (video.frame_count || !seconds || rate <= 0 || rate >= 1000) return video.frame_count;
+  return std::llround(std::min(*seconds, 1e9) * rate);
+}
+
+std::optional<Frame> VideoReader::read() {
+  return run([&] { return impl_->read(); });
+}
+
+const FrameIndex& VideoReader::index() {
+  return run([&]() -> const FrameIndex& { return impl_->index(); });
+}
+
+void VideoReader::seek(std::int64_t number) {
+  run([&] { impl_->select(impl_->index().range(number), true); });
+}
+
+void VideoReader::select(FrameNumbers numbers) {
+  run([&] { impl_->select(std::move(numbers), false); });
+}
+
+Frame VideoReader::frame(std::int64_t number) { return frames({number}).front(); }
+
+Frame VideoReader::frame_at(double seconds) {
+  return frame(run([&] { return impl_->index().at_time(seconds); }));
+}
+
+std::vector<Frame> VideoReader::frames(FrameNumbers numbers) {
+  select(std::move(numbers));
+  std::vector<Frame> frames;
+  while (std::optional<Frame> next = read()) frames.push_back(std::move(*next));
+  return frames;
+}
+
+void VideoReader::frames_into(FrameNumbers numbers, void* tensor, std::size_t tensor_bytes, CUstream stream) {
+  run([&] { impl_->read_into(std::move(numbers), tensor, tensor_bytes, stream); });
+}
+
+ReaderStatus VideoReader::status() const {
+  return run([&] { return impl_->status(); });
+}
+
+void VideoReader::interrupt() noexcept {
+  if (!impl_->home.left()) impl_->interrupt();
+}
+
+}  // namespace cuvio
