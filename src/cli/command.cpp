@@ -1,0 +1,76 @@
+#include "command.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "console.hpp"
+#include "cuvio/error.hpp"
+#include "cuvio/version.hpp"
+
+namespace cuvio::cli {
+
+Command Command::add_command(const std::string& name, const std::string& help) {
+  return {*app_->add_subcommand(name, help), *chosen_};
+}
+
+void Command::argument(const std::string& name, const std::string& help, std::string& value, bool required) {
+  app_->add_option(name, value, help)->required(required)->type_name("");
+}
+
+void Command::arguments(const std::string& name, const std::string& help, std::vector<std::string>& values) {
+  // Bound to a vector, CLI11 would split a name in square brackets at its commas.
+  const auto keep = [&values](const CLI::results_t& given) { return (values = given, true); };
+  app_->add_option(name, keep, help)
+      ->required()
+      ->expected(1, CLI::detail::expected_max_vector_size - 1)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+void Command::option(const std::string& names, const std::string& value_name, const std::string& help,
+                     ValueHandler handle) {
+  const auto handle_all = [names, handle = std::move(handle)](const CLI::results_t& values) {
+    try {
+      for (const std::string& value : values) handle(value);
+    } catch (const Error& error) {
+      throw CLI::ValidationError(names.substr(names.rfind(',') + 1), error.what());
+    }
+    return true;
+  };
+  app_->add_option(names, handle_all, help)
+      ->type_name(value_name)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->group(heading_);
+}
+
+void Command::flag(const std::string& names, const std::string& help, std::function<void()> handle) {
+  app_->add_flag_callback(names, std::move(handle), help)->group(heading_);
+}
+
+void Command::on_run(std::function<ExitStatus()> run) {
+  app_->callback([chosen = chosen_, run = std::move(run)] { *chosen = run; });
+}
+
+ExitStatus run_program(int argc, char** argv, const std::function<void(Command& program)>& add_commands) {
+  CLI::App app("Decodes, processes and encodes video on NVIDIA GPUs, or on the CPU where there is none.",
+               "cuvio");
+  app.set_version_flag("--version", "cuvio " + std::string(version()));
+  app.require_subcommand(0, 1);
+  std::function<ExitStatus()> chosen;
+  Command program(app, chosen);
+  add_commands(program);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return done;
+  } catch (const CLI::ParseError& error) {
+    const std::vector<CLI::App*> commands = app.get_subcommands();
+    const std::string command = commands.empty() ? "cuvio" : "cuvio " + commands.front()->get_name();
+    print_error(std::string(error.what()) + "; see " + command + " --help");
+    return wrong_usage;
+  }
+  if (chosen) return chosen();
+  std::cerr << app.help();
+  return wrong_usage;
+}
+
+}  // namespace cuvio::cli

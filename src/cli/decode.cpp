@@ -1,0 +1,154 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <deque>
+#include <future>
+#include <memory>
+#include <thread>
+
+#include "console.hpp"
+#include "cuvio/checksum.hpp"
+#include "cuvio/decoder.hpp"
+#include "cuvio/error.hpp"
+#include "frame_choice.hpp"
+#include "interrupt.hpp"
+#include "reading.hpp"
+
+namespace cuvio::cli {
+namespace {
+
+struct DecodeFlags {
+  std::vector<std::string> inputs;
+  ReadingFlags reading;
+  FrameChoice choice;
+  bool md5 = false;
+};
+
+double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+/// Prints frames' hashes in order. One core hashes far fewer frames than the engines decode, so several do.
+class HashPrinter {
+ public:
+  HashPrinter(const Track& track, std::string suffix) : track_(track), suffix_(std::move(suffix)) {}
+
+  void add(std::int64_t number, const Frame& frame) {
+    if (lines_.size() >= std::max(1U, std::thread::hardware_concurrency())) print_next();
+    lines_.push_back(std::async(std::launch::async, [this, number, frame] {
+      return fmt::format("{} {:.6f} {}x{} {}{}\n", number, frame.seconds(), frame.width(), frame.height(),
+                         md5(frame, track_), suffix_);
+    }));
+  }
+
+  void finish() {
+    while (!lines_.empty()) print_next();
+  }
+
+ private:
+  void print_next() {
+    std::future<std::string> line = std::move(lines_.front());
+    lines_.pop_front();
+    print_output(line.get());
+  }
+
+  const Track& track_;
+  std::string suffix_;
+  std::deque<std::future<std::string>> lines_;
+};
+
+FrameNumbers pick_frames(const FrameChoice& choice, VideoReader& reader, const std::string& name) {
+  const FrameIndex& index = reader.index();
+  try {
+    return choice.pick(index);
+  } catch (const Error& error) {
+    throw Error(error.code(), name + ": " + error.what());
+  }
+}
+
+void decode(Demuxer demuxer, const Context& context, const DecodeFlags& flags,
+            std::chrono::steady_clock::time_point start) {
+  const bool alone = flags.inputs.size() == 1;
+  const std::string name = demuxer.name();
+  ReaderOptions options = flags.reading.reader;
+  options.context = context;
+  if (flags.md5) options.transform.upright = false;
+  VideoReader reader(std::move(demuxer), options);
+  const std::stop_callback on_interrupt(interrupt_token(), [&reader] { reader.interrupt(); });
+
+  std::optional<FrameNumbers> numbers;
+  if (!flags.choice.picks_all()) reader.select(numbers.emplace(pick_frames(flags.choice, reader, name)));
+  const auto expected = numbers ? std::optional(std::ssize(*numbers)) : reader.estimated_frames();
+
+  HashPrinter hashes(reader.track(), alone ? "" : " " + printable(name));
+  std::int64_t count = 0;
+  try {
+    for (const Frame& frame : reader) {
+      if (flags.md5) hashes.add(numbers ? (*numbers)[count] : count, frame);
+      ++count;
+      if (alone) show_progress(count, expected, seconds_since(start));
+    }
+  } catch (const Error&) {
+    hashes.finish();
+    throw;
+  }
+  hashes.finish();
+  print_notice((alone ? "" : name + ": ") + summary(reader.status(), count, seconds_since(start)));
+}
+
+/// Short clips keep the engines busy only if some are being opened while others are decoded.
+int files_at_once(const Context& context) { return std::max(2, 2 * decoder_capabilities(context).engines); }
+
+ExitStatus decode_many(const Context& context, const DecodeFlags& flags) {
+  const auto start = std::chrono::steady_clock::now();
+  const std::stop_token stop = interrupt_token();
+  std::atomic<std::size_t> next{0};
+  std::atomic<int> failures{0};
+  const auto work = [&] {
+    for (std::size_t index = next++; index < flags.inputs.size() && !stop.stop_requested(); index = next++) {
+      try {
+        const auto opened = std::chrono::steady_clock::now();
+        decode(Demuxer(flags.inputs[index]), context, flags, opened);
+      } catch (...) {
+        if (!stop.stop_requested()) report_failure(std::current_exception());
+        ++failures;
+      }
+    }
+  };
+  std::vector<std::jthread> threads(std::min<std::size_t>(files_at_once(context), flags.inputs.size()));
+  for (std::jthread& thread : threads) thread = std::jthread(work);
+  threads.clear();
+  if (stop.stop_requested()) throw Error(ErrorCode::cancelled, "interrupted");
+  print_notice(fmt::format("{} files in {:.2f} s; {} failed", flags.inputs.size(), seconds_since(start),
+                           failures.load()));
+  return failures > 0 ? failed : done;
+}
+
+ExitStatus run(const DecodeFlags& flags) {
+  const auto start = std::chrono::steady_clock::now();
+  flags.choice.validate();
+  ContextStart context(flags.reading);
+  if (flags.inputs.size() > 1) return decode_many(context.get(), flags);
+  Demuxer demuxer(flags.inputs.front());
+  if (!flags.reading.reader.track)
+    demuxer.best_video_track();  // A file with no video gets its one line first.
+  decode(std::move(demuxer), context.get(), flags, start);
+  return done;
+}
+
+}  // namespace
+
+void add_decode(Command& program) {
+  const auto flags = std::make_shared<DecodeFlags>();
+  Command command = program.add_command("decode", "Decode videos and report the rate");
+  command.arguments("IN", "The videos; - is standard input", flags->inputs);
+  command.flag("--md5", "Print a line for each frame: index seconds WxH md5", [flags] { flags->md5 = true; });
+  flags->choice.add_to(command);
+  add_picture_flags(command, flags->reading.reader);
+  flags->reading.add_to(command);
+  command.on_run([flags] { return run(*flags); });
+}
+
+}  // namespace cuvio::cli

@@ -1,0 +1,67 @@
+#include "reading.hpp"
+
+#include <limits>
+
+#include "console.hpp"
+#include "cuvio/error.hpp"
+#include "values.hpp"
+
+namespace cuvio::cli {
+namespace {
+
+int parse_device(const std::string& text) {
+  std::string name = lower_case(text);
+  if (name == "cpu") return -1;
+  if (name == "cuda" || name == "gpu") return 0;
+  if (name.starts_with("cuda:")) name.erase(0, 5);
+  if (name.empty() || name.find_first_not_of("0123456789") != std::string::npos)
+    reject(text, "a GPU's number or cpu");
+  return static_cast<int>(parse_integer(name, 0, 1023));
+}
+
+Context start(std::optional<int> device, Backend backend) {
+  if (device) return *device < 0 ? Context::cpu() : Context::primary(*device);
+  return backend == Backend::hardware ? Context::primary() : Context::automatic();
+}
+
+}  // namespace
+
+void ReadingFlags::add_to(Command& command) {
+  command.heading("Reading");
+  command.option("--device", "N|cpu", "The GPU to use; by default the first, or the CPU if there is none",
+                 [this](const std::string& text) { device = parse_device(text); });
+  command.option(
+      "--engines", "N", "The most decoders to run side by side; by default one for each NVDEC engine",
+      [this](const std::string& text) { reader.engines = static_cast<int>(parse_integer(text, 1, 64)); });
+  command.option("--track", "N", "The video track, as `cuvio info FILE` numbers it",
+                 [this](const std::string& text) {
+                   reader.track = static_cast<int>(parse_integer(text, 0, std::numeric_limits<int>::max()));
+                 });
+  command.flag("--no-fallback", "Fail where the GPU cannot do the job, instead of using the CPU",
+               [this] { reader.backend = Backend::hardware; });
+  command.flag("-q,--quiet", "Print errors only", [] { set_verbosity(Verbosity::quiet); });
+  command.flag("-v,--verbose", "Print FFmpeg's warnings and other details too",
+               [] { set_verbosity(Verbosity::verbose); });
+}
+
+void add_picture_flags(Command& command, ReaderOptions& reader) {
+  command.heading("Picture");
+  command.option("--size", "WxH", "Resize: 1280x720, or one side alone as 1280x or 720p",
+                 [&reader](const std::string& text) {
+                   const Size size = parse_size(text);
+                   reader.transform.width = size.width;
+                   reader.transform.height = size.height;
+                 });
+}
+
+ContextStart::ContextStart(const ReadingFlags& flags)
+    : context_(std::async(std::launch::async, start, flags.device, flags.reader.backend)) {}
+
+Context ContextStart::get() {
+  // Kept to the end: the process's exit frees everything at once, faster than the driver's calls would.
+  static const Context* const context = new Context(context_.get());
+  if (!context->fallback_reason().empty()) print_notice("working on the CPU: " + context->fallback_reason());
+  return *context;
+}
+
+}  // namespace cuvio::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <future>
+#include <optional>
+
+#include "command.hpp"
+#include "cuvio/video_reader.hpp"
+
+namespace cuvio::cli {
+
+/// The options of every command that reads video.
+struct ReadingFlags {
+  ReaderOptions reader;
+  std::optional<int> device;  ///< -1 for the CPU.
+
+  void add_to(Command& command);
+};
+
+/// Adds --size and the other options that change the picture.
+void add_picture_flags(Command& command, ReaderOptions& reader);
+
+/// Starts the driver, which takes a quarter of a second, while the caller opens its files.
+class ContextStart {
+ public:
+  explicit ContextStart(const ReadingFlags& flags);
+
+  /// Waits for it, and says so if there is no GPU.
+  Context get();
+
+ private:
+  std::future<Context> context_;
+};
+
+}  // namespace cuvio::cli

@@ -1,0 +1,82 @@
+#include "cuvio/transcode.hpp"
+
+#include <fmt/core.h>
+
+#include <memory>
+#include <utility>
+
+#include "console.hpp"
+#include "interrupt.hpp"
+#include "reading.hpp"
+#include "values.hpp"
+
+namespace cuvio::cli {
+namespace {
+
+struct TranscodeFlags {
+  std::string input;
+  std::string output;
+  ReadingFlags reading;
+  WriterOptions writer;
+};
+
+void choose_encoder(const std::string& name, WriterOptions& writer) {
+  const std::string lower = lower_case(name);
+  writer.backend = lower == "nvenc" ? Backend::hardware : Backend::automatic;
+  writer.encoder = lower == "auto" || lower == "nvenc" ? "" : lower;
+}
+
+void add_encoding_flags(Command& command, WriterOptions& writer) {
+  Compression& compression = writer.compression;
+  command.heading("Encoding");
+  command.option("--codec", "h264|hevc|av1|vp9", "By default H.264, if the container holds it",
+                 [&](const std::string& text) { writer.codec = parse_codec(text); });
+  command.option("--encoder", "auto|nvenc|NAME", "NVENC where it opens, NVENC only, or one of libavcodec's",
+                 [&](const std::string& text) { choose_encoder(text, writer); });
+  command.option("--preset", "P", "From p1, the fastest, to p7, the best; or x264's names",
+                 [&](const std::string& text) { compression.preset = text; });
+  command.option("--quality", "N", "Constant quality from 1, the best, to 51; by default 23",
+                 [&](const std::string& text) { compression.quality = parse_number(text, 1, 51); });
+  command.option("--bitrate", "RATE", "The average bitrate, in place of a quality: 5M or 800k",
+                 [&](const std::string& text) { compression.bitrate = parse_bitrate(text); });
+}
+
+ExitStatus run(const TranscodeFlags& flags) {
+  TranscodeOptions options{.reader = flags.reading.reader, .writer = flags.writer, .stop = interrupt_token()};
+  if (options.reader.backend == Backend::hardware && options.writer.encoder.empty()) {
+    options.writer.backend = Backend::hardware;
+  }
+  // With no device named, transcode() finds the same context by itself, after it has opened the files.
+  ContextStart context(flags.reading);
+  if (flags.reading.device) options.reader.context = context.get();
+  bool has_begun = flags.reading.device.has_value();
+  options.on_progress = [&](const TranscodeProgress& progress) {
+    if (!std::exchange(has_begun, true)) context.get();
+    show_progress(progress.frames, progress.expected_frames, progress.elapsed_seconds);
+  };
+
+  const TranscodeResult result = transcode(flags.input, flags.output, options);
+  const VideoFormat& video = result.output.video;
+  print_notice(fmt::format("{}{}; encoder {}, {}x{}",
+                           result.stopped ? "interrupted; the output is playable and holds " : "",
+                           summary(result.input, result.output.frames, result.elapsed_seconds),
+                           result.output.encoder.name, video.width, video.height));
+  return result.stopped ? interrupted : done;
+}
+
+}  // namespace
+
+void add_transcode(Command& program) {
+  const auto flags = std::make_shared<TranscodeFlags>();
+  Command command = program.add_command("transcode", "Encode a video anew, keeping its audio");
+  command.argument("IN", "The video; - is standard input", flags->input);
+  command.argument("OUT", "The new file, whose extension chooses the container; - is standard output",
+                   flags->output);
+  command.flag("-y,--overwrite", "Replace OUT if it exists", [flags] { flags->writer.overwrite = true; });
+  add_picture_flags(command, flags->reading.reader);
+  add_encoding_flags(command, flags->writer);
+  flags->reading.add_to(command);
+  command.on_run([flags] { return run(*flags); });
+}
+
+}  // namespace cuvio::cli
