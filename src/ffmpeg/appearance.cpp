@@ -158,11 +158,28 @@ void set_side_data(AVFrame& frame, AVFrameSideDataType type, Bytes bytes) {
   std::copy(bytes.begin(), bytes.end(), allocated(av_frame_new_side_data(&frame, type, bytes.size()))->data);
 }
 
+template <class StreamOrParameters>
+void read_side_data(const StreamOrParameters& stream, Appearance& appearance) {
+  appearance.orientation = orientation_from(stream_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX));
+  appearance.hdr = hdr_from(stream_side_data(stream, AV_PKT_DATA_MASTERING_DISPLAY_METADATA),
+                            stream_side_data(stream, AV_PKT_DATA_CONTENT_LIGHT_LEVEL));
+}
+
+template <class StreamOrParameters>
+void write_side_data(StreamOrParameters& stream, const Appearance& appearance) {
+  set_stream_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, bytes_of(to_av(appearance.orientation)));
+  set_stream_side_data(stream, AV_PKT_DATA_MASTERING_DISPLAY_METADATA,
+                       bytes_of(to_av(appearance.hdr.mastering_display)));
+  set_stream_side_data(stream, AV_PKT_DATA_CONTENT_LIGHT_LEVEL,
+                       bytes_of(to_av(appearance.hdr.content_light)));
+}
+
 }  // namespace
 
 Appearance appearance_of(const AVCodecParameters& parameters) {
   Appearance appearance = basics_of(parameters, parameters.color_space, parameters.format);
   appearance.field_order = field_order_from(parameters.field_order);
+  read_side_data(parameters, appearance);
   return appearance;
 }
 
@@ -170,9 +187,7 @@ Appearance appearance_of(const AVStream& stream) {
   Appearance appearance = appearance_of(*stream.codecpar);
   if (const Rational aspect = from_av(stream.sample_aspect_ratio); aspect.known())
     appearance.pixel_aspect = aspect;
-  appearance.orientation = orientation_from(stream_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX));
-  appearance.hdr = hdr_from(stream_side_data(stream, AV_PKT_DATA_MASTERING_DISPLAY_METADATA),
-                            stream_side_data(stream, AV_PKT_DATA_CONTENT_LIGHT_LEVEL));
+  read_side_data(stream, appearance);
   return appearance;
 }
 
@@ -189,16 +204,13 @@ void describe(AVCodecParameters& parameters, const Appearance& appearance) {
   describe_basics(parameters, parameters.color_space, appearance);
   parameters.chroma_location = static_cast<AVChromaLocation>(appearance.color.siting);
   parameters.field_order = to_av(appearance.field_order);
+  write_side_data(parameters, appearance);
 }
 
 void describe(AVStream& stream, const Appearance& appearance) {
   describe(*stream.codecpar, appearance);
   stream.sample_aspect_ratio = stream.codecpar->sample_aspect_ratio;
-  set_stream_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, bytes_of(to_av(appearance.orientation)));
-  set_stream_side_data(stream, AV_PKT_DATA_MASTERING_DISPLAY_METADATA,
-                       bytes_of(to_av(appearance.hdr.mastering_display)));
-  set_stream_side_data(stream, AV_PKT_DATA_CONTENT_LIGHT_LEVEL,
-                       bytes_of(to_av(appearance.hdr.content_light)));
+  write_side_data(stream, appearance);
 }
 
 void describe(AVFrame& frame, const Appearance& appearance) {

@@ -6,7 +6,7 @@
 
 namespace cuvio::detail {
 
-/// What the parameters' plain fields say. Orientation and HDR metadata are read from a stream or a frame.
+/// Before FFmpeg 6.1 only a stream or a frame has orientation and HDR metadata, and parameters do not.
 Appearance appearance_of(const AVCodecParameters& parameters);
 Appearance appearance_of(const AVStream& stream);
 Appearance appearance_of(const AVFrame& frame);

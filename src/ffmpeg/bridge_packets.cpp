@@ -1,7 +1,7 @@
 // Packets and their tracks, both ways.
 
-#include "ffmpeg/appearance.hpp"
-#include "ffmpeg/bridge.hpp"
+#include "cuvio/ffmpeg.hpp"
+#include "ffmpeg/compat.hpp"
 #include "ffmpeg/packets.hpp"
 #include "ffmpeg/tracks.hpp"
 
@@ -16,10 +16,16 @@ Packet from_av(const AVPacket& packet, Rational time_base) {
                                         time_base.known() ? time_base : detail::from_av(packet.time_base));
 }
 
-ParametersPtr to_av(const Track& track) { return detail::parameters_of(track); }
+ParametersPtr to_av(const Track& track) {
+  ParametersPtr parameters = detail::parameters_of(track);
+  detail::set_frame_rate(*parameters, track.video.frame_rate);
+  return parameters;
+}
 
 Track from_av(const AVCodecParameters& parameters, Rational time_base) {
-  return detail::track_of(parameters, time_base);
+  Track track = detail::track_of(parameters, time_base);
+  track.video.frame_rate = detail::frame_rate_of(parameters);
+  return track;
 }
 
 }  // namespace cuvio::ffmpeg

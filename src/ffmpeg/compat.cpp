@@ -17,34 +17,56 @@ void set_flag(AVFrame& frame, int flag, bool on) {
 
 }  // namespace
 
-std::span<const std::uint8_t> stream_side_data(const AVStream& stream, AVPacketSideDataType type) {
 #if CUVIO_HAS_CODED_SIDE_DATA
+
+std::span<const std::uint8_t> stream_side_data(const AVCodecParameters& parameters,
+                                               AVPacketSideDataType type) {
   const AVPacketSideData* const entry =
-      av_packet_side_data_get(stream.codecpar->coded_side_data, stream.codecpar->nb_coded_side_data, type);
+      av_packet_side_data_get(parameters.coded_side_data, parameters.nb_coded_side_data, type);
   if (entry == nullptr) return {};
   return {entry->data, entry->size};
-#else
-  std::size_t size = 0;
-  const std::uint8_t* const data = av_stream_get_side_data(&stream, type, &size);
-  return {data, size};
-#endif
+}
+
+void set_stream_side_data(AVCodecParameters& parameters, AVPacketSideDataType type,
+                          std::span<const std::uint8_t> bytes) {
+  av_packet_side_data_remove(parameters.coded_side_data, &parameters.nb_coded_side_data, type);
+  if (bytes.empty()) return;
+  const AVPacketSideData* const entry = allocated(av_packet_side_data_new(
+      &parameters.coded_side_data, &parameters.nb_coded_side_data, type, bytes.size(), 0));
+  std::copy(bytes.begin(), bytes.end(), entry->data);
+}
+
+std::span<const std::uint8_t> stream_side_data(const AVStream& stream, AVPacketSideDataType type) {
+  return stream_side_data(*stream.codecpar, type);
 }
 
 void set_stream_side_data(AVStream& stream, AVPacketSideDataType type, std::span<const std::uint8_t> bytes) {
-#if CUVIO_HAS_CODED_SIDE_DATA
-  AVCodecParameters& parameters = *stream.codecpar;
-  av_packet_side_data_remove(parameters.coded_side_data, &parameters.nb_coded_side_data, type);
-  if (bytes.empty()) return;
-  std::uint8_t* const data =
-      allocated(av_packet_side_data_new(&parameters.coded_side_data, &parameters.nb_coded_side_data, type,
-                                        bytes.size(), 0))
-          ->data;
-#else
-  if (bytes.empty()) return;  // Here side data is not copied with the parameters, so there is none to remove.
-  std::uint8_t* const data = allocated(av_stream_new_side_data(&stream, type, bytes.size()));
-#endif
-  std::copy(bytes.begin(), bytes.end(), data);
+  set_stream_side_data(*stream.codecpar, type, bytes);
 }
+
+Rational frame_rate_of(const AVCodecParameters& parameters) { return from_av(parameters.framerate); }
+void set_frame_rate(AVCodecParameters& parameters, Rational rate) { parameters.framerate = to_av(rate); }
+
+#else
+
+std::span<const std::uint8_t> stream_side_data(const AVCodecParameters&, AVPacketSideDataType) { return {}; }
+void set_stream_side_data(AVCodecParameters&, AVPacketSideDataType, std::span<const std::uint8_t>) {}
+
+std::span<const std::uint8_t> stream_side_data(const AVStream& stream, AVPacketSideDataType type) {
+  std::size_t size = 0;
+  const std::uint8_t* const data = av_stream_get_side_data(&stream, type, &size);
+  return {data, size};
+}
+
+void set_stream_side_data(AVStream& stream, AVPacketSideDataType type, std::span<const std::uint8_t> bytes) {
+  if (bytes.empty()) return;  // Here side data is not copied with the parameters, so there is none to remove.
+  std::copy(bytes.begin(), bytes.end(), allocated(av_stream_new_side_data(&stream, type, bytes.size())));
+}
+
+Rational frame_rate_of(const AVCodecParameters&) { return {}; }
+void set_frame_rate(AVCodecParameters&, Rational) {}
+
+#endif
 
 std::int64_t duration_of(const AVFrame& frame) {
 #if CUVIO_HAS_FRAME_DURATION

@@ -16,6 +16,14 @@ std::span<const std::uint8_t> stream_side_data(const AVStream& stream, AVPacketS
 /// Replaces the stream's side data of that type. Empty `bytes` remove it.
 void set_stream_side_data(AVStream& stream, AVPacketSideDataType type, std::span<const std::uint8_t> bytes);
 
+/// The same for a stream's parameters, which before FFmpeg 6.1 hold neither side data nor a frame rate.
+std::span<const std::uint8_t> stream_side_data(const AVCodecParameters& parameters,
+                                               AVPacketSideDataType type);
+void set_stream_side_data(AVCodecParameters& parameters, AVPacketSideDataType type,
+                          std::span<const std::uint8_t> bytes);
+Rational frame_rate_of(const AVCodecParameters& parameters);
+void set_frame_rate(AVCodecParameters& parameters, Rational rate);
+
 std::int64_t duration_of(const AVFrame& frame);
 void set_duration(AVFrame& frame, std::int64_t duration);
 
