@@ -2,13 +2,15 @@ cmake_minimum_required(VERSION 3.22)
 project(cuvio VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "NVDEC, CUDA post-processing and NVENC on one shared CUDA context")
 
-option(BUILD_SHARED_LIBS "Build cuvio as a shared library" ON)
 option(CUVIO_BUILD_PROGRAM "Build the cuvio program" ${PROJECT_IS_TOP_LEVEL})
 option(CUVIO_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(CUVIO_BUILD_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
 option(CUVIO_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(CUVIO_INSTALL "Install cuvio with the rest of the build" ${PROJECT_IS_TOP_LEVEL})
 option(CUVIO_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_SHARED_LIBS "Build cuvio as a shared library" ON)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
   endif()
@@ -27,6 +29,10 @@ include(cmake/Dependencies.cmake)
 include(cmake/Warnings.cmake)
 
 add_subdirectory(src)
+
+if(CUVIO_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 
 if(CUVIO_BUILD_TESTS)
   enable_testing()

@@ -2,12 +2,12 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(fmt 8 REQUIRED)
 
-pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET
+pkg_check_modules(CUVIO_FFMPEG REQUIRED IMPORTED_TARGET
   libavformat>=59.27 libavcodec>=59.37 libswscale libswresample libavutil)
 
-pkg_check_modules(FFNVCODEC REQUIRED ffnvcodec>=11.1)
+pkg_check_modules(CUVIO_FFNVCODEC REQUIRED ffnvcodec>=11.1)
 add_library(cuvio_nvcodec_headers INTERFACE IMPORTED)
-target_include_directories(cuvio_nvcodec_headers INTERFACE ${FFNVCODEC_INCLUDE_DIRS})
+target_include_directories(cuvio_nvcodec_headers INTERFACE ${CUVIO_FFNVCODEC_INCLUDE_DIRS})
 
 # Of the CUDA toolkit only nvcc and the headers are needed, which NVIDIA's wheels hold too.
 # FindCUDAToolkit would insist on the libraries.

@@ -3,7 +3,7 @@ add_library(cuvio_objects OBJECT)
 set_target_properties(cuvio_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(cuvio_objects PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-set(cuvio_libraries PkgConfig::FFMPEG fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+set(cuvio_libraries PkgConfig::CUVIO_FFMPEG fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(cuvio_objects
   PUBLIC ${cuvio_libraries} cuvio_cuda_headers cuvio_nvcodec_headers PRIVATE cuvio_warnings)
 
@@ -25,6 +25,15 @@ add_library(cuvio::cuvio ALIAS cuvio)
 target_compile_features(cuvio PUBLIC cxx_std_20)
 target_include_directories(cuvio PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(cuvio PRIVATE ${cuvio_libraries})
+# Until 1.0, each minor version may change the ABI.
+set_target_properties(cuvio PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+# For code that includes cuvio/ffmpeg.hpp.
+add_library(cuvio_ffmpeg INTERFACE)
+add_library(cuvio::ffmpeg ALIAS cuvio_ffmpeg)
+set_target_properties(cuvio_ffmpeg PROPERTIES EXPORT_NAME ffmpeg)
+target_link_libraries(cuvio_ffmpeg INTERFACE cuvio PkgConfig::CUVIO_FFMPEG)
 
 if(CUVIO_BUILD_PROGRAM)
   add_subdirectory(cli)

@@ -24,11 +24,11 @@ add_double(cuda cuda
   unsupported.cpp)
 
 add_double(nvcuvid nvcuvid api.cpp decoder.cpp parser.cpp picture.cpp)
-target_link_libraries(nvcuvid_double PUBLIC cuda_double cuvio_nvcodec_headers PRIVATE PkgConfig::FFMPEG)
+target_link_libraries(nvcuvid_double PUBLIC cuda_double cuvio_nvcodec_headers PRIVATE PkgConfig::CUVIO_FFMPEG)
 
 add_double(nvenc nvidia-encode
   card.cpp fields.cpp functions.cpp gop.cpp gpu.cpp input.cpp library.cpp session.cpp session_inputs.cpp setup.cpp)
-target_link_libraries(nvenc_double PUBLIC cuvio_nvcodec_headers PRIVATE PkgConfig::FFMPEG ${CMAKE_DL_LIBS})
+target_link_libraries(nvenc_double PUBLIC cuvio_nvcodec_headers PRIVATE PkgConfig::CUVIO_FFMPEG ${CMAKE_DL_LIBS})
 
 add_library(ffmpeg_on_doubles STATIC checks/ffmpeg_on_doubles.cpp)
 target_link_libraries(ffmpeg_on_doubles PUBLIC nvenc_double cuvio_test_support PRIVATE cuvio_warnings)
@@ -36,4 +36,4 @@ add_dependencies(ffmpeg_on_doubles cuda_double nvcuvid_double)
 
 cuvio_add_test(doubles_test
   SOURCES checks/cuda_test.cpp checks/nvcuvid_test.cpp checks/nvenc_ffmpeg_test.cpp checks/nvenc_test.cpp
-  LIBRARIES nvcuvid_double nvenc_double ffmpeg_on_doubles PkgConfig::FFMPEG)
+  LIBRARIES nvcuvid_double nvenc_double ffmpeg_on_doubles PkgConfig::CUVIO_FFMPEG)
