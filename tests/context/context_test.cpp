@@ -3,10 +3,12 @@
 #include <thread>
 #include <vector>
 
-#include "cuvio/stream.hpp"
-#include "support/contexts.hpp"
+#include "context/sharing.hpp"
 
 namespace cuvio::test {
+
+INSTANTIATE_TEST_SUITE_P(Gpu, Sharing, testing::Values(nullptr));
+
 namespace {
 
 TEST(Context, TheCpuHasNoDeviceAndItsStreamsAreAlwaysDone) {
@@ -18,6 +20,13 @@ TEST(Context, TheCpuHasNoDeviceAndItsStreamsAreAlwaysDone) {
   Event event(cpu);
   event.record(stream);
   EXPECT_TRUE(event.done());
+}
+
+TEST(Context, TheCpuHasNoFlagsAndNoDeviceMemory) {
+  const Context cpu = Context::cpu();
+  EXPECT_FALSE(cpu.is_primary());
+  EXPECT_EQ(cpu.memory().total_bytes, 0);
+  EXPECT_TRUE(throws(ErrorCode::invalid_argument, "flags", [&] { cpu.set_scheduling(Scheduling::block); }));
 }
 
 TEST(Context, AutomaticSaysWhyExactlyWhenItFallsBack) {
