@@ -50,7 +50,7 @@ void Ledger::release(Block block) noexcept {
     use_.frame_bytes -= block.bytes;
     use_.spare_bytes += block.bytes;
     spares_.emplace(block.bytes, block.data);
-    while (use_.spare_bytes > max_spare_bytes) {
+    while (use_.spare_bytes > (keeps_spares_ ? max_spare_bytes : 0)) {
       const auto largest = spares_.extract(std::prev(spares_.end()));
       use_.spare_bytes -= largest.key();
       evicted.push_back(largest.mapped());

@@ -43,6 +43,8 @@ class Ledger {
   Block allocate(std::size_t bytes);
   /// The GPU must have finished with the block.
   void release(Block block) noexcept;
+  /// For after a failed wait: the GPU may still use a released block, and only freeing it waits for that.
+  void keep_no_spares() noexcept { keeps_spares_ = false; }
 
   /// Books a decoder and calls `create`; if memory is short, again after freeing what is idle.
   void add_decoder(std::size_t bytes, const std::function<void()>& create);
@@ -71,6 +73,7 @@ class Ledger {
   std::multimap<std::size_t, std::uint8_t*> spares_;
   std::vector<std::weak_ptr<Reclaimable>> holders_;
   std::atomic<std::size_t> budget_{0};
+  std::atomic<bool> keeps_spares_ = true;
   std::atomic<std::size_t> waiting_bytes_{0};
 };
 

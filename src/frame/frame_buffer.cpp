@@ -3,6 +3,7 @@
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "context/context_state.hpp"
+#include "context/ledger.hpp"
 #include "driver/cuda.hpp"
 #include "frame/layout_traits.hpp"
 
@@ -72,7 +73,14 @@ FrameBuffer::FrameBuffer(const Context& context, Memory memory, const FrameShape
       last_use_(context) {}
 
 FrameBuffer::~FrameBuffer() {
-  if (closes_ > 0) release_in(context_, [this] { last_use_.synchronize(); });
+  bool finished = closes_ == 0;
+  if (!finished) {
+    release_in(context_, [&] {
+      last_use_.synchronize();
+      finished = true;
+    });
+  }
+  if (!finished || lost_order_) release_in(context_, [this] { Ledger::of(context_).keep_no_spares(); });
 }
 
 Frame FrameBuffer::make_frame(std::shared_ptr<FrameBuffer> buffer) {
