@@ -1,5 +1,5 @@
 cuvio_add_test(contract_test
-  SOURCES contract.cpp frames_test.cpp library_file_test.cpp
+  SOURCES contract.cpp decode_test.cpp encode_test.cpp frames_test.cpp library_file_test.cpp
   LIBRARIES cuda_double nvcuvid_double nvenc_double)
 add_dependencies(contract_test cuvio)
 set_source_files_properties(library_file_test.cpp PROPERTIES

@@ -73,13 +73,24 @@ void expect_clean(const Outcome& outcome) {
   EXPECT_EQ(outcome.leaks, Census{});
 }
 
-// A destructor that cannot make its context current can free nothing, and what it holds goes with the
-// context.
-void expect_clean_but_for_leaks(Outcome outcome) {
-  std::erase_if(outcome.violations,
-                [](const std::string& line) { return line.find(": leaked ") != std::string::npos; });
-  EXPECT_EQ(outcome.violations, Lines{});
-  EXPECT_FALSE(outcome.leaks.contains("retain"));
+/// Drops the complaints that no client could avoid, given the call that failed (empty: all of them).
+void excuse(Outcome& outcome, const std::string& failed) {
+  const auto drop = [&](const char* words) {
+    std::erase_if(outcome.violations,
+                  [&](const std::string& line) { return line.find(words) != std::string::npos; });
+  };
+  // A destructor that cannot make its context current frees nothing: that goes with the context.
+  const bool no_context = failed.empty() || failed == "cuCtxPushCurrent";
+  if (no_context) {
+    drop(": leaked ");
+    std::erase_if(outcome.leaks, [](const auto& leak) { return leak.first != "retain"; });
+  }
+  if (no_context || failed.starts_with("cuEvent")) drop("was not waited for");
+}
+
+// NVIDIA's parser answers damaged data with the usual fault, "unknown error", and that is no failure.
+int status_for(const std::string& function) {
+  return function == "cuvidParseVideoData" ? CUDA_ERROR_OUT_OF_MEMORY : 0;
 }
 
 /// Up to `most` of the numbers below `count`, evenly spread, with the first and the last.
@@ -116,17 +127,18 @@ void Contract::fail_each_call(const Scenario& scenario, std::size_t most) {
   const auto survive = [&](Monitor& monitor, const doubles::Fault& fault) {
     SCOPED_TRACE(testing::Message() << (fault.call.empty() ? "everything" : fault.call) << " fails after "
                                     << fault.after);
-    const Outcome outcome = attempt(scenario, [&] {
+    Outcome outcome = attempt(scenario, [&] {
       set_up_card_();
       monitor.inject(fault);
     });
     EXPECT_EQ(outcome.digest.value_or(expected), expected) << "a wrong result, and no error";
-    if (fault.call.empty() || fault.call == "cuCtxPushCurrent") return expect_clean_but_for_leaks(outcome);
+    excuse(outcome, fault.call);
     expect_clean(outcome);
   };
   for (const auto& [function, count] : counts) {
     for (const std::size_t after : spread(count, most))
-      survive(*function.first, {.call = function.second, .after = after});
+      survive(*function.first,
+              {.call = function.second, .after = after, .status = status_for(function.second)});
   }
   for (const std::size_t after : spread(cuda_calls, std::min<std::size_t>(most * 2, 40))) {
     survive(cuda::monitor(),

@@ -47,8 +47,15 @@ NVENCSTATUS call(const char* name, void* handle, const Body& body, OnFault on_fa
 }
 
 NVENCSTATUS release(const char* name, void* handle, void (Session::*give_back)(void*), void* resource) {
-  return call(
-      name, handle, [&](Session& session) { (session.*give_back)(resource); }, OnFault::takes_effect);
+  bool released = false;
+  const auto body = [&](Session& session) {
+    if (library().released_despite_fault.erase({name, resource}) == 0) (session.*give_back)(resource);
+    released = true;
+  };
+  const NVENCSTATUS status = call(name, handle, body, OnFault::takes_effect);
+  const std::lock_guard lock(library().mutex);
+  if (released && status != NV_ENC_SUCCESS) library().released_despite_fault.emplace(name, resource);
+  return status;
 }
 
 template <class T>

@@ -53,6 +53,7 @@ void reset(const Settings& settings) {
   const std::lock_guard lock(library().mutex);
   library().sessions.clear();
   library().records.clear();
+  library().released_despite_fault.clear();
 }
 
 std::vector<SessionRecord> sessions() {

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "nvenc/session.hpp"
@@ -20,6 +21,8 @@ struct Library {
   Settings settings;
   std::map<void*, std::unique_ptr<Session>> sessions;  ///< Null where opening failed.
   std::vector<std::shared_ptr<const SessionRecord>> records;
+  std::set<std::pair<std::string_view, void*>>
+      released_despite_fault;  ///< The client may try to release these again.
 };
 
 Library& library();

@@ -1,0 +1,77 @@
+#include <algorithm>
+#include <vector>
+
+#include "contract/contract.hpp"
+#include "cuvio/decoder.hpp"
+#include "cuvio/video_reader.hpp"
+#include "nvcuvid/nvcuvid_double.hpp"
+
+namespace cuvio::contract {
+namespace {
+
+namespace nvcuvid = doubles::nvcuvid;
+
+Scenario decode(const std::string& path, Backend backend = Backend::automatic) {
+  Demuxer demuxer(path);
+  const Track track = demuxer.best_video_track();
+  std::vector<Packet> packets;
+  while (auto packet = demuxer.read()) packets.push_back(*packet);
+  return [=] {
+    Decoder decoder = CALL(Decoder(track, {.context = Context::primary(), .backend = backend, .threads = 1}));
+    std::string frames;
+    const auto receive = [&] {
+      while (const auto frame = CALL(decoder.receive())) frames += digest(*frame);
+    };
+    for (const Packet& packet : packets) {
+      CALL(decoder.send(packet));
+      receive();
+    }
+    CALL(decoder.flush());
+    receive();
+    return frames;
+  };
+}
+
+Scenario read(const std::string& path, const ReaderOptions& options, int most_frames = 1000) {
+  return [=] {
+    ReaderOptions on_gpu = options;
+    on_gpu.context = CALL(Context::primary());
+    VideoReader reader = CALL(VideoReader(path, on_gpu));
+    std::string frames;
+    for (int i = 0; i < most_frames; ++i) {
+      const auto frame = CALL(reader.read());
+      if (!frame) break;
+      frames += digest(*frame);
+    }
+    return frames;
+  };
+}
+
+TEST_F(Contract, DecoderOnNvdec) {
+  const std::string frames = run(decode(clip(6), Backend::hardware));
+  EXPECT_EQ(nvcuvid::monitor().calls("cuvidMapVideoFrame64"), 6U);
+  EXPECT_EQ(frames, run(decode(clip(6), Backend::software)));
+  fail_each_call(decode(clip(6)));
+}
+
+TEST_F(Contract, DecoderWhenIndicesAreReusedAtOnce) {
+  set_up_card_ = [] { nvcuvid::configure({.eager_reuse = true}); };
+  EXPECT_EQ(run(decode(clip(40), Backend::hardware)), run(decode(clip(40), Backend::software)));
+}
+
+TEST_F(Contract, DecoderInSoftwareWithAnUpload) { fail_each_call(decode(clip(3, "yuv422p"))); }
+
+TEST_F(Contract, ReaderOnSeveralEngines) {
+  const std::string expected = run(read(clip(400), {.engines = 1}));
+  EXPECT_EQ(std::count(expected.begin(), expected.end(), '#'), 400);
+  EXPECT_EQ(run(read(clip(400), {.backend = Backend::hardware, .engines = 3})), expected);
+  EXPECT_GT(nvcuvid::monitor().calls("cuvidCreateDecoder"), 1U);
+  fail_each_call(read(clip(40), {.engines = 3}), 6);
+}
+
+TEST_F(Contract, ReaderThatIsLeftEarly) {
+  fail_each_call(read(clip(40), {.transform = {.width = 80}, .engines = 3}, 2), 4);
+}
+
+}  // namespace
+}  // namespace cuvio::contract
