@@ -38,3 +38,7 @@ if(CUVIO_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+if(CUVIO_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

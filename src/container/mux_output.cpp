@@ -6,7 +6,9 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <optional>
 #include <random>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "ffmpeg/av.hpp"
@@ -64,7 +66,23 @@ void flush_to_disk(const fs::path& path) {
   if (error != 0 && error != EINVAL) fail_with(error, "complete the file");
 }
 
+/// A regular file's device and inode, which all of its names share.
+std::optional<std::pair<dev_t, ino_t>> identity_of(const std::string& path, int standard_stream) {
+  struct stat file {};
+  const int status = path == "-" ? fstat(standard_stream, &file) : stat(path.c_str(), &file);
+  if (status != 0 || !S_ISREG(file.st_mode)) return std::nullopt;
+  return std::pair(file.st_dev, file.st_ino);
+}
+
 }  // namespace
+
+void require_distinct(const std::string& input, const std::string& output) {
+  const auto identity = identity_of(input, STDIN_FILENO);
+  if (identity && identity == identity_of(output, STDOUT_FILENO)) {
+    fail(ErrorCode::io, "{}: the output is the input file itself; give it another name",
+         output == "-" ? "standard output" : output);
+  }
+}
 
 OutputFile::OutputFile(const std::string& path, bool overwrite) : overwrite_(overwrite) {
   if (path == "-") {

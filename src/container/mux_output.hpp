@@ -5,6 +5,9 @@
 
 namespace cuvio::detail {
 
+/// Throws if the two paths, either of which may be "-", lead to one file. This error names the output.
+void require_distinct(const std::string& input, const std::string& output);
+
 /// Where a muxer's bytes go: a temporary file that takes the output's name in commit(), or else a device or
 /// a pipe itself. Its errors do not name the output.
 class OutputFile {

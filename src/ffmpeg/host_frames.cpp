@@ -50,10 +50,7 @@ AVPixelFormat without_range(AVPixelFormat format) {
 }  // namespace
 
 AVPixelFormat plain_twin(PixelFormat format) {
-  if (format.layout == Layout::nv12) format.layout = Layout::yuv420;
-  if (format.layout == Layout::nv16) format.layout = Layout::yuv422;
-  if (format.sample == Sample::u10_msb) format.sample = Sample::u10;
-  if (format.sample == Sample::u12_msb) format.sample = Sample::u12;
+  format = in_planes(format);
   const AVPixelFormat twin = to_av(format);
   if (!same_samples(twin, format))
     fail(ErrorCode::unsupported, "FFmpeg has no format like {}", to_string(format));

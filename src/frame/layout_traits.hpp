@@ -29,6 +29,9 @@ int sample_shift(Sample sample) noexcept;
 /// The integer sample type in which decoders deliver `bits` bits: high-aligned, as NVDEC's are.
 Sample decoded_sample(int bits) noexcept;
 
+/// The same samples with U and V in planes of their own, and each value in the low bits of its word.
+PixelFormat in_planes(PixelFormat format) noexcept;
+
 /// The bytes of a picture without row padding.
 std::size_t picture_bytes(PixelFormat format, int width, int height) noexcept;
 

@@ -110,6 +110,14 @@ Sample detail::decoded_sample(int bits) noexcept {
   return bits <= 12 ? Sample::u12_msb : Sample::u16;
 }
 
+PixelFormat detail::in_planes(PixelFormat format) noexcept {
+  if (format.layout == Layout::nv12) format.layout = Layout::yuv420;
+  if (format.layout == Layout::nv16) format.layout = Layout::yuv422;
+  if (format.sample == Sample::u10_msb) format.sample = Sample::u10;
+  if (format.sample == Sample::u12_msb) format.sample = Sample::u12;
+  return format;
+}
+
 std::size_t detail::picture_bytes(PixelFormat format, int width, int height) noexcept {
   std::size_t bytes = 0;
   for (int plane = 0; plane < plane_count(format); ++plane) {

@@ -1,8 +1,5 @@
 #include "cuvio/transcode.hpp"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -10,6 +7,7 @@
 
 #include "base/fail.hpp"
 #include "base/log.hpp"
+#include "container/mux_output.hpp"
 #include "pipeline/video_writer_tracks.hpp"
 
 namespace cuvio {
@@ -17,22 +15,6 @@ namespace cuvio {
 using namespace detail;
 
 namespace {
-
-/// A regular file's device and inode, which all of its names share.
-std::optional<std::pair<dev_t, ino_t>> identity_of(const std::string& path, int standard_stream) {
-  struct stat file {};
-  const int status = path == "-" ? fstat(standard_stream, &file) : stat(path.c_str(), &file);
-  if (status != 0 || !S_ISREG(file.st_mode)) return std::nullopt;
-  return std::pair(file.st_dev, file.st_ino);
-}
-
-void require_distinct(const std::string& input, const std::string& output) {
-  const auto identity = identity_of(input, STDIN_FILENO);
-  if (identity && identity == identity_of(output, STDOUT_FILENO)) {
-    fail(ErrorCode::invalid_argument, "{}: the output is the input file itself; give it another name",
-         output == "-" ? "standard output" : output);
-  }
-}
 
 /// Bitrates are spent by this rate, and a variable-rate file may claim any, such as its clock's.
 Rational nominal_rate(const Track& video) {

@@ -15,14 +15,14 @@ PixelFormat common_format(PixelFormat source, Codec codec) {
   return source == formats::yuv420p10 ? source : formats::p010;
 }
 
+}  // namespace
+
 Rational frame_rate_of(const Frame& frame, Rational asked_for) {
   if (asked_for.known() || frame.duration <= 0 || !frame.time_base.known()) return asked_for;
   Rational rate;
   av_reduce(&rate.num, &rate.den, frame.time_base.den, frame.duration * frame.time_base.num, 1 << 16);
   return rate;
 }
-
-}  // namespace
 
 FrameFitter::FrameFitter(const Context& context, const Frame& first, const WriterOptions& options,
                          const std::string& codec, bool upright)

@@ -8,6 +8,9 @@
 
 namespace cuvio::detail {
 
+/// `asked_for` if that is known, else what the frame's duration says, if anything.
+Rational frame_rate_of(const Frame& frame, Rational asked_for);
+
 /// Decides from a writer's first frame what video to make, and fits every frame to it in one transform.
 class FrameFitter {
  public:

@@ -17,15 +17,6 @@ extern "C" {
 namespace cuvio::detail {
 namespace {
 
-/// The format with the same samples in which libswscale sees a picture.
-PixelFormat scaler_format(PixelFormat format) {
-  if (format.layout == Layout::nv12) format.layout = Layout::yuv420;
-  if (format.layout == Layout::nv16) format.layout = Layout::yuv422;
-  if (format.sample == Sample::u10_msb) format.sample = Sample::u10;
-  if (format.sample == Sample::u12_msb) format.sample = Sample::u12;
-  return format;
-}
-
 /// A rectangle, in luma pixels, of a picture in host memory.
 struct Part {
   Planes planes;
@@ -139,10 +130,10 @@ AvScaler make_scaler(const Plan& plan) {
   SwsContext* const scaler = owner.get();
   set_option(scaler, "srcw", geometry.window.width);
   set_option(scaler, "srch", geometry.window.height);
-  set_option(scaler, "src_format", to_av(scaler_format(plan.source.format)));
+  set_option(scaler, "src_format", to_av(in_planes(plan.source.format)));
   set_option(scaler, "dstw", geometry.unturned_width());
   set_option(scaler, "dsth", geometry.unturned_height());
-  set_option(scaler, "dst_format", to_av(scaler_format(plan.target.format)));
+  set_option(scaler, "dst_format", to_av(in_planes(plan.target.format)));
   const int exact_color = plan.keeps_color() ? 0 : SWS_ACCURATE_RND;
   set_option(scaler, "sws_flags",
              filters[static_cast<int>(plan.filter)] | exact_color | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP);
@@ -199,8 +190,8 @@ bool SoftwareScaler::can_do(const Plan& plan) {
   return plan.filter != Filter::nearest && suits(geometry.window.width, geometry.unturned_width()) &&
          suits(geometry.window.height, geometry.unturned_height()) &&
          has_whole_chroma(source, geometry.window) && has_whole_chroma(target, geometry.picture) &&
-         converts_exactly(plan) && sws_isSupportedInput(to_av(scaler_format(source))) != 0 &&
-         sws_isSupportedOutput(to_av(scaler_format(target))) != 0;
+         converts_exactly(plan) && sws_isSupportedInput(to_av(in_planes(source))) != 0 &&
+         sws_isSupportedOutput(to_av(in_planes(target))) != 0;
 }
 
 SoftwareScaler::SoftwareScaler(const Plan& plan, const std::array<float, 3>& background, FramePool scratch)
@@ -217,7 +208,7 @@ void SoftwareScaler::run(const Planes& source, const Planes& target) const {
   if (only_moves_components(plan_)) return move_samples(from, geometry.turn, to);
 
   // libswscale reads and writes past the ends of rows, so it sees only frames that have room for that.
-  const Frame window = scratch_.acquire(scaler_format(from.format), from.rect.width, from.rect.height);
+  const Frame window = scratch_.acquire(in_planes(from.format), from.rect.width, from.rect.height);
   move_samples(from, {}, whole(window));
   const Frame scaled = scale(window);
   move_samples(whole(scaled), geometry.turn, to);
@@ -231,7 +222,7 @@ Frame SoftwareScaler::scale(const Frame& window) const {
   }
   if (!scaler) scaler = make_scaler(plan_);
 
-  Frame scaled = scratch_.acquire(scaler_format(plan_.target.format), plan_.geometry.unturned_width(),
+  Frame scaled = scratch_.acquire(in_planes(plan_.target.format), plan_.geometry.unturned_width(),
                                   plan_.geometry.unturned_height());
   const AvPlanes from = av_planes(window);
   const AvPlanes to = av_planes(scaled);

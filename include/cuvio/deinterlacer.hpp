@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "cuvio/frame.hpp"
+
+namespace cuvio {
+
+struct DeinterlaceOptions {
+  /// Makes a picture of each field, not of each frame, which keeps all of the motion at twice the frame rate.
+  /// Every output then has a time base that is twice as fine.
+  bool double_rate = false;
+
+  /// For video whose tags are wrong. If unset, frames that are tagged as progressive pass unchanged.
+  std::optional<FieldOrder> field_order = {};
+};
+
+/// Makes progressive frames from interlaced ones of any format. Where the picture is still, both fields are
+/// kept as they are; where it moves, one field's lines are interpolated. Run it before a Transform.
+/// One thread at a time may use it.
+class CUVIO_API Deinterlacer {
+ public:
+  explicit Deinterlacer(const Context& context, const DeinterlaceOptions& options = {});
+  ~Deinterlacer();
+  Deinterlacer(Deinterlacer&& other) noexcept;
+  Deinterlacer& operator=(Deinterlacer&& other) noexcept;
+
+  /// Takes the next frame in display order. A frame is judged by the one after it, so this returns the
+  /// pictures of the frame before: none at first, then one, or two at the double rate. The work is queued on
+  /// `stream`.
+  std::vector<Frame> push(const Frame& frame, CUstream stream);
+
+  /// Returns the pictures of the last frame and forgets it, at the end of a video or before a jump in it.
+  std::vector<Frame> flush(CUstream stream);
+
+  /// The pictures of one frame, for a caller that has its neighbours, either of which may be without pixels.
+  std::vector<Frame> apply(const Frame& previous, const Frame& frame, const Frame& next,
+                           CUstream stream) const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace cuvio
