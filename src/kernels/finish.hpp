@@ -83,7 +83,7 @@ CUVIO_KERNEL_CODE void write_quad(const ResampleJob& job, const OutputComponent&
   std::uint8_t* const first = advanced(advanced(output.data, x, output.step_x), y, step);
   CUVIO_UNROLL
   for (int row = 0; row < quad_rows; ++row) {
-    const float value = fminf(fmaxf(values.at[row], job.lowest), job.highest);
+    const float value = clamped(values.at[row], job.lowest, job.highest);
     values.at[row] = is_integer(word) ? value + thresholds.at[row] : value * output.scale + output.bias;
   }
   CUVIO_UNROLL

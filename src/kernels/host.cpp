@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <thread>
 #include <vector>
 
 #include "kernels/deinterlace.hpp"
@@ -9,10 +13,20 @@ namespace cuvio::detail::kernels {
 
 template <class Job>
 void run_on_host(const Job& job) {
-  std::vector<Float4> memory(job.shared_bytes / sizeof(Float4));
-  for (int index = 0; index < job.blocks; ++index) {
-    run_block({index, reinterpret_cast<std::uint8_t*>(memory.data())}, job);
-  }
+  std::atomic<int> next{0};
+  const auto work = [&] {
+    std::vector<Float4> memory(job.shared_bytes / sizeof(Float4));
+    for (int index = next++; index < job.blocks; index = next++) {
+      run_block({index, reinterpret_cast<std::uint8_t*>(memory.data())}, job);
+    }
+  };
+  constexpr int blocks_worth_a_thread = 64;
+  static const int cores = static_cast<int>(std::thread::hardware_concurrency());
+  std::vector<std::future<void>> helpers(
+      std::max(0, std::min(cores, job.blocks / blocks_worth_a_thread) - 1));
+  for (std::future<void>& helper : helpers) helper = std::async(std::launch::async, work);
+  work();
+  for (std::future<void>& helper : helpers) helper.get();
 }
 
 template void run_on_host(const ResampleJob&);

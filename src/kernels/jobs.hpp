@@ -76,6 +76,7 @@ struct ToneMapping {
   float to_bt709[3][3];
   float source_peak;  ///< As a PQ signal.
   float target_peak;  ///< As a part of `source_peak`.
+  float knee_nits;
 };
 
 /// 8-bit RGBA. Its place is in luma pixels of the output.

@@ -14,8 +14,8 @@
 #define CUVIO_UNROLL _Pragma("unroll")
 #define CUVIO_NO_UNROLL _Pragma("unroll 1")
 #else
-#define CUVIO_KERNEL_CODE inline
-#define CUVIO_UNROLL
+#define CUVIO_KERNEL_CODE inline __attribute__((always_inline))
+#define CUVIO_UNROLL _Pragma("GCC unroll 4")
 #define CUVIO_NO_UNROLL
 #endif
 
@@ -122,7 +122,7 @@ inline float float_of_byte(std::uint32_t word, int index) { return static_cast<f
 
 inline std::uint32_t packed_bytes(float a, float b, float c, float d) {
   const auto byte = [](float value) {
-    return static_cast<std::uint32_t>(std::lrint(clamped(value, 0.F, 1.F) * 255));
+    return static_cast<std::uint32_t>(static_cast<int>(clamped(value * 255 + 0.5F, 0.F, 255.F)));
   };
   return byte(a) | byte(b) << 8 | byte(c) << 16 | byte(d) << 24;
 }

@@ -7,7 +7,7 @@
 
 namespace cuvio::detail::kernels {
 
-/// Runs jobs on a context: in one launch on a GPU, or with the same code on the calling thread.
+/// Runs jobs on a context: in one launch on a GPU, or with the same code on the CPU's cores.
 /// Safe from several threads at once.
 class Runner {
  public:

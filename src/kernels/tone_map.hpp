@@ -49,12 +49,14 @@ CUVIO_KERNEL_CODE Rgb display_nits(Curve curve, const Rgb& signal) {
   return {{gain * red, gain * green, gain * blue}};
 }
 
+CUVIO_KERNEL_CODE float knee_of(const ToneMapping& tone) { return 1.5F * tone.target_peak - 0.5F; }
+
 /// BT.2390's curve: unchanged up to a knee, and from there a Hermite spline that levels off at SDR's white.
 CUVIO_KERNEL_CODE float compressed_nits(const ToneMapping& tone, float nits) {
-  const float knee = 1.5F * tone.target_peak - 0.5F;
+  if (nits <= tone.knee_nits) return nits;
+  const float knee = knee_of(tone);
   const float signal = quotient(pq_of_nits(nits), tone.source_peak);
-  if (signal >= 1) return sdr_white_nits;
-  if (signal <= knee) return nits;
+  if (signal >= 1 || knee >= 1) return sdr_white_nits;
   const float t = quotient(signal - knee, 1 - knee);
   const float spline = ((2 * t - 3) * t * t + 1) * knee + ((t - 2) * t + 1) * t * (1 - knee) +
                        (3 - 2 * t) * t * t * tone.target_peak;

@@ -84,6 +84,7 @@ ToneMapping tone_mapping_for(const Plan& plan) {
   }
   tone.source_peak = pq_of_nits(static_cast<float>(peak_nits(plan)));
   tone.target_peak = pq_of_nits(sdr_white_nits) / tone.source_peak;
+  tone.knee_nits = nits_of_pq(knee_of(tone) * tone.source_peak);
   return tone;
 }
 

@@ -17,6 +17,14 @@ extern "C" {
 namespace cuvio::detail {
 namespace {
 
+/// What libswscale writes. For packed RGB it would be slower, and take chroma from the wrong rows.
+PixelFormat scaled_format(PixelFormat target) {
+  if (traits(target.layout).is_rgb) {
+    target.layout = traits(target.layout).components == 3 ? Layout::rgb_planar : Layout::rgba_planar;
+  }
+  return in_planes(target);
+}
+
 /// A rectangle, in luma pixels, of a picture in host memory.
 struct Part {
   Planes planes;
@@ -133,7 +141,7 @@ AvScaler make_scaler(const Plan& plan) {
   set_option(scaler, "src_format", to_av(in_planes(plan.source.format)));
   set_option(scaler, "dstw", geometry.unturned_width());
   set_option(scaler, "dsth", geometry.unturned_height());
-  set_option(scaler, "dst_format", to_av(in_planes(plan.target.format)));
+  set_option(scaler, "dst_format", to_av(scaled_format(plan.target.format)));
   const int exact_color = plan.keeps_color() ? 0 : SWS_ACCURATE_RND;
   set_option(scaler, "sws_flags",
              filters[static_cast<int>(plan.filter)] | exact_color | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP);
@@ -191,7 +199,7 @@ bool SoftwareScaler::can_do(const Plan& plan) {
          suits(geometry.window.height, geometry.unturned_height()) &&
          has_whole_chroma(source, geometry.window) && has_whole_chroma(target, geometry.picture) &&
          converts_exactly(plan) && sws_isSupportedInput(to_av(in_planes(source))) != 0 &&
-         sws_isSupportedOutput(to_av(in_planes(target))) != 0;
+         sws_isSupportedOutput(to_av(scaled_format(target))) != 0;
 }
 
 SoftwareScaler::SoftwareScaler(const Plan& plan, const std::array<float, 3>& background, FramePool scratch)
@@ -222,7 +230,7 @@ Frame SoftwareScaler::scale(const Frame& window) const {
   }
   if (!scaler) scaler = make_scaler(plan_);
 
-  Frame scaled = scratch_.acquire(in_planes(plan_.target.format), plan_.geometry.unturned_width(),
+  Frame scaled = scratch_.acquire(scaled_format(plan_.target.format), plan_.geometry.unturned_width(),
                                   plan_.geometry.unturned_height());
   const AvPlanes from = av_planes(window);
   const AvPlanes to = av_planes(scaled);

@@ -107,7 +107,7 @@ TEST_P(Transforms, ResizeAndConvertAsTheReferenceDoes) {
   for (const Frame& source : {yuv, full, rgb, deep}) {
     for (const TransformOptions& options : all) {
       const Frame made = transformed(source, options);
-      const double tolerance = std::ldexp(context().is_gpu() ? 1 : 3, bit_depth(made.format().sample) - 8);
+      const double tolerance = std::ldexp(context().is_gpu() ? 1 : 2, bit_depth(made.format().sample) - 8);
       EXPECT_TRUE(within(tolerance, reference(description_of(source), components_of(source), options),
                          components_of(made)))
           << to_string(source.format()) << " with options " << &options - all;
