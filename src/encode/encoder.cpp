@@ -229,7 +229,12 @@ Encoder::Encoder(const VideoFormat& format, const EncoderOptions& options)
 
 Encoder::~Encoder() { abandon_if_forked(impl_); }
 Encoder::Encoder(Encoder&& other) noexcept = default;
-Encoder& Encoder::operator=(Encoder&& other) noexcept = default;
+
+Encoder& Encoder::operator=(Encoder&& other) noexcept {
+  abandon_if_forked(impl_);
+  impl_ = std::move(other.impl_);
+  return *this;
+}
 
 void Encoder::send(const Frame& frame) { impl_->send(frame); }
 void Encoder::flush() { impl_->flush(); }

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/arithmetic.hpp"
+#include "base/trace.hpp"
 #include "context/context_state.hpp"
 #include "cuvio/error.hpp"
 #include "driver/cuda.hpp"
@@ -75,6 +76,7 @@ void launch(const Context& context, std::span<const Job> jobs, JobList<Job>& lis
 
 template <class Job>
 void Runner::run(std::span<const Job> jobs, CUstream stream) const {
+  const TraceRange range("kernels");
   const Context& context = tables_.context();
   if (!context.is_gpu()) {
     for (const Job& job : jobs) run_on_host(job);

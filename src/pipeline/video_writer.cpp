@@ -209,7 +209,12 @@ VideoWriter::VideoWriter(const std::string& path, const WriterOptions& options) 
 
 VideoWriter::~VideoWriter() { abandon_if_forked(impl_); }
 VideoWriter::VideoWriter(VideoWriter&& other) noexcept = default;
-VideoWriter& VideoWriter::operator=(VideoWriter&& other) noexcept = default;
+
+VideoWriter& VideoWriter::operator=(VideoWriter&& other) noexcept {
+  abandon_if_forked(impl_);
+  impl_ = std::move(other.impl_);
+  return *this;
+}
 
 bool VideoWriter::add_track(const Track& track) {
   return impl_->serve([&](Impl& writer) { return writer.add_track(track); });
