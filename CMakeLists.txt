@@ -34,6 +34,10 @@ if(CUVIO_INSTALL)
   include(cmake/Install.cmake)
 endif()
 
+if(CUVIO_BUILD_SAMPLES)
+  add_subdirectory(samples)
+endif()
+
 if(CUVIO_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
