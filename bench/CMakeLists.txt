@@ -1,2 +1,9 @@
 add_executable(bench_transform transform.cpp transform_npp.cpp)
 target_link_libraries(bench_transform PRIVATE cuvio fmt::fmt cuvio_cuda_headers cuvio_warnings ${CMAKE_DL_LIBS})
+
+include(${PROJECT_SOURCE_DIR}/cmake/CudaRuntime.cmake)
+if(CUVIO_HAS_CUDA_RUNTIME)
+  add_executable(bench_shared_context shared_context.cpp)
+  cuvio_add_cuda_source(bench_shared_context shared_context_application.cu)
+  target_link_libraries(bench_shared_context PRIVATE fmt::fmt cuvio_warnings)
+endif()
