@@ -16,8 +16,7 @@ int main(int argc, char** argv) try {
 
   const cuvio::Context context = cuvio::Context::automatic();
   cuvio::Decoder decoder(track, {.context = context});
-  cuvio::Encoder encoder(track.video,
-                         {.context = context, .time_base = track.time_base, .repeat_headers = true});
+  cuvio::Encoder encoder(track.video, {.context = context, .repeat_headers = true});
 
   std::ofstream sink;
   sink.exceptions(std::ios::failbit | std::ios::badbit);
