@@ -7,3 +7,6 @@ if(CUVIO_HAS_CUDA_RUNTIME)
   cuvio_add_cuda_source(bench_shared_context shared_context_application.cu)
   target_link_libraries(bench_shared_context PRIVATE fmt::fmt cuvio_warnings)
 endif()
+
+add_executable(bench_decode decode.cpp)
+target_link_libraries(bench_decode PRIVATE cuvio fmt::fmt cuvio_warnings)

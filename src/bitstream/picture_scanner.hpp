@@ -21,6 +21,9 @@ enum class Entry {
 struct Picture {
   Entry entry = Entry::none;
 
+  /// For an inexact entry: how many reference frames it takes until the picture is whole (intra refresh).
+  int recovery_frames = 0;
+
   /// It gives a frame. Hidden frames, second fields and packets with no picture do not.
   bool shown = true;
   /// It is one field, whose frame the next packet completes.

@@ -77,6 +77,8 @@ class H264Scanner : public NalScanner {
     picture.first_field = open_field_.has_value();
     picture.order = order_from(parsed.output_picture_number, unit.idr);
     picture.entry = entry_of(unit);
+    if (!unit.intra && unit.recovery)
+      picture.recovery_frames = static_cast<int>(unit.recovery->frames & 0xffff);
     if (picture.entry != Entry::none) {
       entry_order_ = unit.idr ? std::nullopt : std::optional(picture.order);
     } else if (entry_order_ && picture.order < *entry_order_) {

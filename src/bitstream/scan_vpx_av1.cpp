@@ -1,5 +1,6 @@
 #include "bitstream/obus.hpp"
 #include "bitstream/scanners.hpp"
+#include "bitstream/vp9.hpp"
 #include "ffmpeg/tracks.hpp"
 
 namespace cuvio::detail {
@@ -12,33 +13,9 @@ struct FrameKind {
 
 FrameKind read_vp8(ByteSpan data) { return {(data[0] & 1) == 0, (data[0] & 0x10) != 0}; }
 
-FrameKind read_vp9_frame(ByteSpan frame) {
-  BitReader reader(frame);
-  if (reader.bits(2) != 2) return {};
-  if (reader.bits(2) == 3) reader.skip(1);
-  const bool shows_existing = reader.flag();
-  if (shows_existing) return {false, true};
-  return {!reader.flag(), reader.flag()};
-}
-
-/// A superframe packs hidden frames in front of a shown one, and lists their sizes at its end.
 FrameKind read_vp9(ByteSpan data) {
-  FrameKind kind = read_vp9_frame(data);
-  const std::uint8_t marker = data.back();
-  const std::size_t frames = (marker & 7) + 1;
-  const std::size_t size_bytes = (marker >> 3 & 3) + 1;
-  const std::size_t index_bytes = 2 + frames * size_bytes;
-  if ((marker & 0xe0) != 0xc0 || index_bytes > data.size() || data[data.size() - index_bytes] != marker)
-    return kind;
-
-  const ByteSpan sizes = data.last(index_bytes - 1);
-  std::size_t offset = 0;
-  for (std::size_t frame = 0; frame < frames && offset < data.size(); ++frame) {
-    kind.shown = kind.shown || read_vp9_frame(data.subspan(offset)).shown;
-    for (std::size_t byte = 0; byte < size_bytes; ++byte) {
-      offset += std::size_t{sizes[frame * size_bytes + byte]} << 8 * byte;
-    }
-  }
+  FrameKind kind{read_vp9_header(data).key, false};
+  for (const ByteSpan frame : split_vp9_frames(data)) kind.shown = kind.shown || read_vp9_header(frame).shown;
   return kind;
 }
 

@@ -147,6 +147,7 @@ class Demuxer::Impl {
     std::vector<AVDictionary*> options;
     for (detail::AvDictionary& owner : owners) {
       owner.set("skip_loop_filter", "all");
+      owner.set("log_level_offset", std::to_string(detail::quiet_log_offset));
       options.push_back(std::exchange(*owner.address(), nullptr));
     }
     const int status = avformat_find_stream_info(container.get(), options.empty() ? nullptr : options.data());

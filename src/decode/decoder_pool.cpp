@@ -77,8 +77,12 @@ bool HardwareDecoder::fits(const StreamKind& kind, const Capacity& needed) const
          needed.surfaces <= room_.surfaces;
 }
 
+bool HardwareDecoder::has_size(const Capacity& needed) const noexcept {
+  return needed.width == size_.width && needed.height == size_.height;
+}
+
 void HardwareDecoder::resize(const Capacity& needed) {
-  if (needed.width == size_.width && needed.height == size_.height) return;
+  if (has_size(needed)) return;
   CUVIDRECONFIGUREDECODERINFO settings{};
   set_size(settings, needed);
   settings.ulNumDecodeSurfaces = room_.surfaces;

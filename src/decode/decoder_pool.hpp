@@ -37,6 +37,8 @@ class HardwareDecoder {
 
   bool fits(const StreamKind& kind, const Capacity& needed) const noexcept;
 
+  bool has_size(const Capacity& needed) const noexcept;
+
   /// Changes the size, within room(), and keeps the reference pictures.
   void resize(const Capacity& needed);
 

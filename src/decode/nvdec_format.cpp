@@ -12,7 +12,8 @@
 namespace cuvio::detail {
 namespace {
 
-constexpr std::array<NvdecCodec, 11> codecs{{
+// JPEG is left to software: with several pictures in flight, its engine's output differs from run to run.
+constexpr std::array<NvdecCodec, 10> codecs{{
     {AV_CODEC_ID_H264, cudaVideoCodec_H264, "H.264", true},
     {AV_CODEC_ID_HEVC, cudaVideoCodec_HEVC, "HEVC", true},
     {AV_CODEC_ID_AV1, cudaVideoCodec_AV1, "AV1", false},
@@ -23,7 +24,6 @@ constexpr std::array<NvdecCodec, 11> codecs{{
     {AV_CODEC_ID_MPEG4, cudaVideoCodec_MPEG4, "MPEG-4", true},
     {AV_CODEC_ID_VC1, cudaVideoCodec_VC1, "VC-1", true},
     {AV_CODEC_ID_WMV3, cudaVideoCodec_VC1, "WMV3", true},
-    {AV_CODEC_ID_MJPEG, cudaVideoCodec_JPEG, "JPEG", false},
 }};
 
 struct CapsCache {

@@ -5,9 +5,10 @@
 
 #include "base/fail.hpp"
 #include "base/trace.hpp"
+#include "bitstream/vp9.hpp"
 #include "context/context_state.hpp"
 #include "cuvio/stream.hpp"
-#include "decode/decoder_pool.hpp"
+#include "decode/nvdec_sequence.hpp"
 #include "decode/session.hpp"
 #include "ffmpeg/pixel_formats.hpp"
 #include "ffmpeg/tracks.hpp"
@@ -23,47 +24,18 @@ constexpr unsigned max_surfaces = 32;
 // The parser passes over what it does not understand without a word.
 constexpr int max_ignored_key_frames = 2;
 
-/// What the sequence header says of the pictures that follow it.
-struct Sequence {
-  PixelFormat format;
-  int left = 0;
-  int top = 0;
-  int width = 0;
-  int height = 0;
-  bool progressive = true;
-  Appearance appearance;
-};
-
 /// A picture that the parser has released for display, and that has not been copied out yet.
 struct Waiting {
   CUVIDPARSERDISPINFO picture;
   PacketLabel label;
 };
 
-Appearance appearance_of(const CUVIDEOFORMAT& format, int width, int height) {
-  Appearance appearance;
-  AVRational aspect{};
-  av_reduce(&aspect.num, &aspect.den, std::int64_t{format.display_aspect_ratio.x} * height,
-            std::int64_t{format.display_aspect_ratio.y} * width, 1 << 16);
-  if (from_av(aspect).known()) appearance.pixel_aspect = from_av(aspect);
-
-  // For the other codecs these fields hold defaults or other code points, and the track knows better.
-  if (format.codec != cudaVideoCodec_H264 && format.codec != cudaVideoCodec_HEVC) return appearance;
-  const auto& signal = format.video_signal_description;
-  if (signal.color_primaries != 0)
-    appearance.color.primaries = static_cast<ColorPrimaries>(signal.color_primaries);
-  if (signal.transfer_characteristics != 0) {
-    appearance.color.transfer = static_cast<ColorTransfer>(signal.transfer_characteristics);
-  }
-  if (signal.matrix_coefficients != 0 || format.chroma_format == cudaVideoChromaFormat_444) {
-    appearance.color.matrix = static_cast<ColorMatrix>(signal.matrix_coefficients);
-  }
-  if (signal.video_full_range_flag != 0) {
-    appearance.color.range = ColorRange::full;
-  } else if (appearance.color != Color{}) {
-    appearance.color.range = ColorRange::limited;
-  }
-  return appearance;
+/// Where an H.264 frame's fields differ in picture order count, that settles which is first, as in
+/// libavcodec.
+FieldOrder counted_field_order(const CUVIDPICPARAMS& picture) {
+  const auto& counts = picture.CodecSpecific.h264.CurrFieldOrderCnt;
+  if (picture.field_pic_flag != 0 || counts[0] == counts[1]) return FieldOrder::progressive;
+  return counts[0] < counts[1] ? FieldOrder::top_first : FieldOrder::bottom_first;
 }
 
 /// Keeps a decoded picture mapped, and unmaps it without waiting: the next one is mapped on the same stream.
@@ -121,10 +93,13 @@ class NvdecSession : public DecodeSession {
     const TraceRange range("decode");
     const ContextGuard guard(context_);
     if (parser_ == nullptr) open_parser();
+    packet_ = packet;
     label_ = PacketLabel::of(packet, setup_.headers);
     const ByteSpan bytes = setup_.headers.with_start_codes(packet, scratch_);
     // Saying that the picture is whole makes the callbacks come now, while its label is at hand.
+    packet_displayed_ = false;
     parse({CUVID_PKT_ENDOFPICTURE, bytes.size(), bytes.data(), 0});
+    if (codec_.id == AV_CODEC_ID_VP9 && !packet_displayed_) repeat_vp9_reference(bytes);
     if (!has_decoded_ && packet.key_frame && ++ignored_key_frames_ >= max_ignored_key_frames)
       refuse_silent_stream();
   }
@@ -135,7 +110,7 @@ class NvdecSession : public DecodeSession {
     const ContextGuard guard(context_);
     parse({CUVID_PKT_ENDOFSTREAM, 0, nullptr, 0});
     deliver_all();
-    close_parser();
+    start_run();
     if (!has_decoded_) refuse_silent_stream();
   }
 
@@ -173,7 +148,12 @@ class NvdecSession : public DecodeSession {
     settings.pfnDisplayPicture = callback<&NvdecSession::on_display>;
     if (codec_.id == AV_CODEC_ID_WMV3) settings.pExtVideoInfo = &header;
     check(nvcuvid().cuvidCreateVideoParser(&parser_, &settings), "create NVDEC's parser");
+    start_run();
+  }
+
+  void start_run() {
     labels_.fill({.properties = {}, .discard = true});
+    vp9_surfaces_.fill(-1);
     run_has_pictures_ = false;
   }
 
@@ -199,44 +179,19 @@ class NvdecSession : public DecodeSession {
 
   int on_sequence(CUVIDEOFORMAT& format) {
     deliver_all();
-    const StreamKind kind{format.codec, format.chroma_format, format.bit_depth_luma_minus8 + 8};
-    if (format.bit_depth_chroma_minus8 != format.bit_depth_luma_minus8) {
-      fail(ErrorCode::unsupported, "NVDEC does not deliver luma and chroma of different depths");
-    }
-    engines_ = require_support(context_, codec_.title, kind);
-    require_size(context_, codec_.title, kind, format.coded_width, format.coded_height);
-    const unsigned minimum = format.min_num_decode_surfaces > 0 ? format.min_num_decode_surfaces : 20;
-    const Capacity needed{format.coded_width, format.coded_height,
-                          std::min(minimum + pictures_in_flight, max_surfaces)};
-    provide_decoder(kind, needed);
-
-    const auto& area = format.display_area;
-    sequence_ = {kind.pixel_format(),
-                 area.left,
-                 area.top,
-                 area.right - area.left,
-                 area.bottom - area.top,
-                 format.progressive_sequence != 0,
-                 {}};
-    if (area.left < 0 || area.top < 0 || sequence_.width < 1 || sequence_.height < 1 ||
-        static_cast<unsigned>(area.right) > needed.width ||
-        static_cast<unsigned>(area.bottom) > needed.height) {
-      fail(ErrorCode::unsupported, "the stream's crop lies outside its picture");
-    }
-    if (codec_.id == AV_CODEC_ID_MJPEG && 2 * sequence_.height == setup_.track.video.height) {
-      fail(ErrorCode::unsupported, "NVDEC does not join the fields of interlaced JPEG");
-    }
-    sequence_.appearance = appearance_of(format, sequence_.width, sequence_.height);
-    const Layout expected = setup_.track.video.pixel_format.layout;
-    if (sequence_.format.layout == Layout::yuv444 &&
-        (sequence_.appearance.color.matrix == ColorMatrix::rgb || expected == Layout::rgb_planar)) {
-      sequence_.format.layout = Layout::rgb_planar;
-    }
+    const Sequence sequence = Sequence::read(format, setup_, packet_);
+    Capacity needed = sequence.needed;
+    engines_ = require_support(context_, codec_.title, sequence.kind);
+    require_size(context_, codec_.title, sequence.kind, needed.width, needed.height);
+    needed.surfaces = std::min(needed.surfaces + pictures_in_flight, max_surfaces);
+    provide_decoder(sequence.kind, needed);
+    sequence_ = sequence;
     return static_cast<int>(needed.surfaces);
   }
 
   void provide_decoder(const StreamKind& kind, const Capacity& needed) {
     if (decoder_ && !decoder_failed_ && decoder_->fits(kind, needed)) {
+      if (decoder_->has_size(needed)) return;
       stream_.synchronize();
       return decoder_->resize(needed);
     }
@@ -276,19 +231,41 @@ class NvdecSession : public DecodeSession {
       deliver_next();
 
     if (picture.second_field == 0) labels_[index] = label_;
+    if (codec_.id == AV_CODEC_ID_H264)
+      labels_[index].properties.appearance.field_order = counted_field_order(picture);
     const CUresult status = nvcuvid().cuvidDecodePicture(decoder_->handle(), &picture);
     if (status == CUDA_ERROR_INVALID_VALUE || status == CUDA_ERROR_INVALID_IMAGE) {
       labels_[index].properties.damaged = label_.properties.damaged = decoder_failed_ = true;
     } else {
       check(status, "decode a picture on NVDEC");
     }
+    if (codec_.id == AV_CODEC_ID_VP9) note_vp9_references(picture);
     has_decoded_ = run_has_pictures_ = true;
     return 1;
+  }
+
+  void note_vp9_references(const CUVIDPICPARAMS& picture) {
+    const unsigned refreshed =
+        read_vp9_header({picture.pBitstreamData, picture.nBitstreamDataLen}).refreshed_slots;
+    for (int slot = 0; slot < vp9_reference_slots; ++slot) {
+      if ((refreshed >> slot & 1) != 0) vp9_surfaces_[slot] = picture.CurrPicIdx;
+    }
+  }
+
+  /// The parser passes over VP9's frames that show a reference picture again.
+  void repeat_vp9_reference(ByteSpan packet) {
+    const std::optional<int> slot = read_vp9_header(split_vp9_frames(packet).back()).repeated_slot;
+    if (!slot) return;
+    CUVIDPARSERDISPINFO picture{};
+    picture.picture_index = vp9_surfaces_[*slot];
+    picture.progressive_frame = 1;
+    on_display(picture);
   }
 
   int on_display(CUVIDPARSERDISPINFO& picture) {
     const auto index = static_cast<std::size_t>(picture.picture_index);
     if (!decoder_ || index >= labels_.size()) return 1;
+    packet_displayed_ = true;
     const PacketLabel& label = codec_.reorders ? labels_[index] : label_;
     if (!label.discard) waiting_.push_back({picture, label});
     while (waiting_.size() > (setup_.options.low_latency ? 0 : pictures_in_flight)) deliver_next();
@@ -305,8 +282,10 @@ class NvdecSession : public DecodeSession {
     Frame frame = setup_.pool.acquire(sequence_.format, sequence_.width, sequence_.height);
     frame.set_properties(next.label.with(sequence_.appearance));
     if (!sequence_.progressive && next.picture.progressive_frame == 0) {
-      frame.appearance.field_order =
+      const FieldOrder counted = next.label.properties.appearance.field_order;
+      const FieldOrder flagged =
           next.picture.top_field_first != 0 ? FieldOrder::top_first : FieldOrder::bottom_first;
+      frame.appearance.field_order = counted != FieldOrder::progressive ? counted : flagged;
     }
     copy_out(MappedPicture(*decoder_, next.picture, stream_), frame);
     frame.damaged = frame.damaged || had_errors(next.picture.picture_index);
@@ -338,17 +317,20 @@ class NvdecSession : public DecodeSession {
   Stream stream_;
   int engines_ = 1;
 
-  CUvideoparser parser_ = nullptr;  // One for each run of packets: a parser does not recover from its end.
+  CUvideoparser parser_ = nullptr;  // Kept from run to run, as making one takes milliseconds.
   std::unique_ptr<HardwareDecoder> decoder_;
   bool decoder_failed_ = false;
   std::exception_ptr failure_;  // From a callback.
 
   Sequence sequence_;
-  PacketLabel label_;                             // Of the packet being parsed.
+  Packet packet_;  // The one being parsed.
+  PacketLabel label_;
   std::array<PacketLabel, max_surfaces> labels_;  // By surface.
   std::deque<Waiting> waiting_;
+  std::array<int, vp9_reference_slots> vp9_surfaces_{};
   ByteVector scratch_;
 
+  bool packet_displayed_ = false;
   bool has_decoded_ = false;
   bool run_has_pictures_ = false;
   int ignored_key_frames_ = 0;

@@ -30,6 +30,8 @@ class SoftwareSession : public DecodeSession {
     check_av(avcodec_parameters_to_context(codec_.get(), parameters_of(setup_.track).get()),
              "set up the decoder");
     codec_->flags |= AV_CODEC_FLAG_UNALIGNED;  // Crop to the pixel.
+    // H.264's decoder takes the last pictures of a run that began at a recovery point for unrecovered ones.
+    if (codec->id == AV_CODEC_ID_H264) codec_->flags |= AV_CODEC_FLAG_OUTPUT_CORRUPT;
     codec_->thread_count = setup_.options.threads;
     if (setup_.options.low_latency) codec_->thread_type = FF_THREAD_SLICE;
     check_av(avcodec_open2(codec_.get(), codec, nullptr), fmt::format("open the {} decoder", codec->name));
@@ -46,7 +48,9 @@ class SoftwareSession : public DecodeSession {
   }
 
   void flush() override {
+    draining_ = true;
     decode(nullptr);
+    draining_ = false;
     avcodec_flush_buffers(codec_.get());
     labels_.clear();
     lost_packet_ = false;
@@ -79,6 +83,7 @@ class SoftwareSession : public DecodeSession {
     const bool follows_loss = std::exchange(lost_packet_, false);
     if (label.discard) return;
 
+    if (draining_) picture_->flags &= ~AV_FRAME_FLAG_CORRUPT;
     Frame frame = to_frame(*picture_);
     const FrameProperties decoded = properties_of(*picture_, {});
     frame.set_properties(label.with(decoded.appearance));
@@ -112,6 +117,7 @@ class SoftwareSession : public DecodeSession {
   std::map<std::int64_t, PacketLabel> labels_;
   std::int64_t packets_ = 0;
   bool lost_packet_ = false;
+  bool draining_ = false;
 };
 
 }  // namespace

@@ -43,7 +43,7 @@ ErrorCode code_for(int status) {
 
 AvCodecContext make_codec_context(const AVCodec* codec) {
   AvCodecContext context(allocated(avcodec_alloc_context3(codec)));
-  context->log_level_offset = AV_LOG_VERBOSE - AV_LOG_FATAL;
+  context->log_level_offset = quiet_log_offset;
   return context;
 }
 

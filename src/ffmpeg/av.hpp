@@ -46,6 +46,8 @@ T* allocated(T* object) {
 inline AvFrame make_av_frame() { return AvFrame(allocated(av_frame_alloc())); }
 inline AvPacket make_av_packet() { return AvPacket(allocated(av_packet_alloc())); }
 
+inline constexpr int quiet_log_offset = AV_LOG_VERBOSE - AV_LOG_FATAL;
+
 /// A codec context whose chatter goes to FFmpeg's debug level, so that nothing is printed by default.
 AvCodecContext make_codec_context(const AVCodec* codec);
 

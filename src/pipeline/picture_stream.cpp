@@ -21,11 +21,14 @@ void PictureStream::push(const Packet& packet, bool for_cutting) {
   if (picture.first_field) coded.packet.duration *= 2;
 
   if (picture.entry != Entry::none) {
+    if (entries_ == 0 || picture.recovery_frames == 0) unrecovered_ = picture.recovery_frames;
     entries_ = std::min(entries_ + 1, 2);
     settle_entry();
   }
   // Undecodable pictures are still sent, as they may carry headers or keep the count of references.
-  if (entries_ == 0 || (entries_ == 1 && picture.needs_earlier)) coded.packet.discard = true;
+  if (entries_ == 0 || unrecovered_ > 0 || (entries_ == 1 && picture.needs_earlier))
+    coded.packet.discard = true;
+  if (unrecovered_ > 0 && picture.shown && !picture.disposable) --unrecovered_;
   if (picture.entry == Entry::open && !for_cutting) picture.entry = Entry::inexact;
 
   if (picture.entry != Entry::open && held_.empty()) return ready_.push_back(std::move(coded));

@@ -39,7 +39,8 @@ class PictureStream {
   FrameUnpacker unpacker_;
   std::unique_ptr<PictureScanner> scanner_;
   std::size_t packets_ = 0;
-  int entries_ = 0;
+  int entries_ = 0;      // Counted up to 2.
+  int unrecovered_ = 0;  // Reference frames until a stream that began within a refresh is whole.
 
   std::deque<CodedPicture> ready_;
   std::deque<CodedPicture> held_;  // An open entry and what follows, until its leading pictures are known.

@@ -1,0 +1,1 @@
+cuvio_add_test(reader_test SOURCES exactness_test.cpp reading.cpp)
