@@ -10,11 +10,17 @@ namespace cuvio {
 
 struct DeinterlaceOptions {
   /// Makes a picture of each field, not of each frame, which keeps all of the motion at twice the frame rate.
-  /// Every output then has a time base that is twice as fine.
+  /// Progressive frames are then given twice, and the outputs' time base is twice as fine.
   bool double_rate = false;
 
   /// For video whose tags are wrong. If unset, frames that are tagged as progressive pass unchanged.
   std::optional<FieldOrder> field_order = {};
+
+  constexpr int pictures_per_frame() const noexcept { return double_rate ? 2 : 1; }
+  constexpr Rational output_rate(Rational rate) const noexcept {
+    if (!double_rate) return rate;
+    return rate.num < 1 << 30 ? Rational{2 * rate.num, rate.den} : Rational{rate.num, rate.den / 2};
+  }
 };
 
 /// Makes progressive frames from interlaced ones of any format. Where the picture is still, both fields are

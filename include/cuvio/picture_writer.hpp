@@ -16,6 +16,7 @@ struct PictureWriterOptions {
 
   Rational frame_rate = {};  ///< For Y4M's header. If unknown, it follows from the first frame, or is 25.
   bool upright = true;       ///< None of these files can hold an orientation as a tag.
+  ToneMap tone_map = ToneMap::automatic;
   bool overwrite = false;
   std::string input = {};  ///< A file that is never replaced, by any name.
 };

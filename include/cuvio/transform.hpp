@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -36,6 +37,9 @@ enum class ToneMap {
 };
 
 struct Rect {
+  /// As a crop's `x` or `y`: in the middle, or one pixel before it, so that the number is even.
+  static constexpr int centered = std::numeric_limits<int>::min();
+
   int x = 0;
   int y = 0;
   int width = 0;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cuvio/backend.hpp"
+#include "cuvio/deinterlacer.hpp"
 #include "cuvio/demuxer.hpp"
 #include "cuvio/frame.hpp"
 #include "cuvio/frame_index.hpp"
@@ -31,6 +32,9 @@ struct ReaderOptions {
   /// Receives the packets of the other tracks, inside read() and on its thread, in the file's order and
   /// about when the frames around them are read. If unset, those tracks are skipped.
   std::function<void(const Packet&)> on_other_packet = {};
+
+  /// Deinterlaces before the transform. At the double rate, each frame's number stands for two pictures.
+  std::optional<DeinterlaceOptions> deinterlace = {};
 };
 
 /// What a reader has done so far.

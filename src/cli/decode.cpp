@@ -14,6 +14,8 @@
 #include "cuvio/error.hpp"
 #include "frame_choice.hpp"
 #include "interrupt.hpp"
+#include "picture_flags.hpp"
+#include "picture_output.hpp"
 #include "reading.hpp"
 
 namespace cuvio::cli {
@@ -22,7 +24,9 @@ namespace {
 struct DecodeFlags {
   std::vector<std::string> inputs;
   ReadingFlags reading;
+  PictureFlags picture;
   FrameChoice choice;
+  OutputFlags output;
   bool md5 = false;
 };
 
@@ -74,28 +78,36 @@ void decode(Demuxer demuxer, const Context& context, const DecodeFlags& flags,
   const std::string name = demuxer.name();
   ReaderOptions options = flags.reading.reader;
   options.context = context;
+  std::optional<PictureWriter> writer =
+      flags.output.open(flags.inputs.front(), demuxer, flags.choice.fps, options);
   if (flags.md5) options.transform.upright = false;
   VideoReader reader(std::move(demuxer), options);
   const std::stop_callback on_interrupt(interrupt_token(), [&reader] { reader.interrupt(); });
 
   std::optional<FrameNumbers> numbers;
   if (!flags.choice.picks_all()) reader.select(numbers.emplace(pick_frames(flags.choice, reader, name)));
-  const auto expected = numbers ? std::optional(std::ssize(*numbers)) : reader.estimated_frames();
+  const int pictures = options.deinterlace ? options.deinterlace->pictures_per_frame() : 1;
+  const auto expected = numbers ? std::optional(pictures * std::ssize(*numbers)) : reader.estimated_frames();
 
   HashPrinter hashes(reader.track(), alone ? "" : " " + printable(name));
   std::int64_t count = 0;
   try {
     for (const Frame& frame : reader) {
-      if (flags.md5) hashes.add(numbers ? (*numbers)[count] : count, frame);
+      const std::int64_t number =
+          numbers ? (*numbers)[count / pictures] * pictures + count % pictures : count;
+      if (flags.md5) hashes.add(number, frame);
+      if (writer) writer->write(frame, number);
       ++count;
       if (alone) show_progress(count, expected, seconds_since(start));
     }
-  } catch (const Error&) {
+  } catch (const Error& error) {
     hashes.finish();
+    if (writer && count > 0 && error.code() == ErrorCode::cancelled) writer->finish();
     throw;
   }
   hashes.finish();
-  print_notice((alone ? "" : name + ": ") + summary(reader.status(), count, seconds_since(start)));
+  const std::string written = writer ? finish(*writer) : "";
+  print_notice((alone ? "" : name + ": ") + summary(reader.status(), count, seconds_since(start)) + written);
 }
 
 /// Short clips keep the engines busy only if some are being opened while others are decoded.
@@ -129,6 +141,7 @@ ExitStatus decode_many(const Context& context, const DecodeFlags& flags) {
 ExitStatus run(const DecodeFlags& flags) {
   const auto start = std::chrono::steady_clock::now();
   flags.choice.validate();
+  flags.output.validate(flags.inputs, flags.md5);
   ContextStart context(flags.reading);
   if (flags.inputs.size() > 1) return decode_many(context.get(), flags);
   Demuxer demuxer(flags.inputs.front());
@@ -142,13 +155,17 @@ ExitStatus run(const DecodeFlags& flags) {
 
 void add_decode(Command& program) {
   const auto flags = std::make_shared<DecodeFlags>();
-  Command command = program.add_command("decode", "Decode videos and report the rate");
+  Command command = program.add_command("decode", "Decode videos to frames, or only to report the rate");
   command.arguments("IN", "The videos; - is standard input", flags->inputs);
   command.flag("--md5", "Print a line for each frame: index seconds WxH md5", [flags] { flags->md5 = true; });
+  flags->output.add_to(command);
   flags->choice.add_to(command);
-  add_picture_flags(command, flags->reading.reader);
+  flags->picture.add_to(command, flags->reading.reader);
   flags->reading.add_to(command);
-  command.on_run([flags] { return run(*flags); });
+  command.on_run([flags] {
+    flags->picture.complete(flags->reading.reader);
+    return run(*flags);
+  });
 }
 
 }  // namespace cuvio::cli

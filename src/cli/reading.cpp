@@ -44,16 +44,6 @@ void ReadingFlags::add_to(Command& command) {
                [] { set_verbosity(Verbosity::verbose); });
 }
 
-void add_picture_flags(Command& command, ReaderOptions& reader) {
-  command.heading("Picture");
-  command.option("--size", "WxH", "Resize: 1280x720, or one side alone as 1280x or 720p",
-                 [&reader](const std::string& text) {
-                   const Size size = parse_size(text);
-                   reader.transform.width = size.width;
-                   reader.transform.height = size.height;
-                 });
-}
-
 ContextStart::ContextStart(const ReadingFlags& flags)
     : context_(std::async(std::launch::async, start, flags.device, flags.reader.backend)) {}
 

@@ -16,9 +16,6 @@ struct ReadingFlags {
   void add_to(Command& command);
 };
 
-/// Adds --size and the other options that change the picture.
-void add_picture_flags(Command& command, ReaderOptions& reader);
-
 /// Starts the driver, which takes a quarter of a second, while the caller opens its files.
 class ContextStart {
  public:

@@ -7,6 +7,7 @@
 
 #include "console.hpp"
 #include "interrupt.hpp"
+#include "picture_flags.hpp"
 #include "reading.hpp"
 #include "values.hpp"
 
@@ -17,6 +18,7 @@ struct TranscodeFlags {
   std::string input;
   std::string output;
   ReadingFlags reading;
+  PictureFlags picture;
   WriterOptions writer;
 };
 
@@ -73,10 +75,13 @@ void add_transcode(Command& program) {
   command.argument("OUT", "The new file, whose extension chooses the container; - is standard output",
                    flags->output);
   command.flag("-y,--overwrite", "Replace OUT if it exists", [flags] { flags->writer.overwrite = true; });
-  add_picture_flags(command, flags->reading.reader);
+  flags->picture.add_to(command, flags->reading.reader);
   add_encoding_flags(command, flags->writer);
   flags->reading.add_to(command);
-  command.on_run([flags] { return run(*flags); });
+  command.on_run([flags] {
+    flags->picture.complete(flags->reading.reader);
+    return run(*flags);
+  });
 }
 
 }  // namespace cuvio::cli

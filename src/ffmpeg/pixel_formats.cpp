@@ -89,7 +89,7 @@ Layout decoded_layout(const AVPixFmtDescriptor& format) {
     if (has(format, AV_PIX_FMT_FLAG_PLANAR)) return alpha ? Layout::rgba_planar : Layout::rgb_planar;
     return alpha ? Layout::rgba : Layout::rgb;
   }
-  if (format.nb_components <= 2) return Layout::gray;
+  if (format.nb_components <= 2) return alpha ? Layout::rgba : Layout::gray;
   if (format.log2_chroma_w == 0) return Layout::yuv444;
   return format.log2_chroma_h == 0 ? Layout::nv16 : Layout::nv12;
 }

@@ -148,7 +148,8 @@ class PictureWriter::Impl {
 
   TransformOptions conversion_for(const PictureDescription& source) const {
     TransformOptions options{.format = format_for(is_image() ? source.format : first_.format),
-                             .upright = options_.upright};
+                             .upright = options_.upright,
+                             .tone_map = options_.tone_map};
     if (kind_ == PictureFileKind::jpeg) {
       options.matrix = ColorMatrix::bt601;
       options.siting = ChromaSiting::center;

@@ -45,7 +45,10 @@ WriterOptions writer_options(const TranscodeOptions& options, const VideoReader&
   WriterOptions writer = options.writer;
   if (!writer.context) writer.context = reader.context();
   if (!writer.format) writer.format = options.reader.transform.format;
-  if (!writer.frame_rate.known()) writer.frame_rate = nominal_rate(reader.track());
+  if (!writer.frame_rate.known()) {
+    writer.frame_rate =
+        options.reader.deinterlace.value_or(DeinterlaceOptions{}).output_rate(nominal_rate(reader.track()));
+  }
   writer.tags.merge(without_coding_tags(file_tags));
   writer.video_tags.merge(without_coding_tags(reader.track().tags));
   return writer;

@@ -10,6 +10,7 @@
 #include "base/process.hpp"
 #include "context/context_state.hpp"
 #include "frame/layout_traits.hpp"
+#include "pipeline/deinterlacing.hpp"
 #include "pipeline/frame_clock.hpp"
 #include "pipeline/planned_feed.hpp"
 #include "pipeline/scheduler.hpp"
@@ -57,7 +58,13 @@ class VideoReader::Impl {
         options_(options),
         transform_(context, options.transform),
         pool_(context),
-        clock_(track) {}
+        clock_(track) {
+    if (options.deinterlace) deinterlacing_.emplace(context, *options.deinterlace, demuxer.name());
+  }
+
+  int pictures_per_frame() const {
+    return options_.deinterlace ? options_.deinterlace->pictures_per_frame() : 1;
+  }
 
   ~Impl() {
     demuxer.interrupt();
@@ -66,9 +73,14 @@ class VideoReader::Impl {
 
   std::optional<Frame> read() {
     // Building the index took the demuxer away from the frames being read through.
-    if (!selection_ && index_)
-      select(index_->frames.range(std::min(position_, index_->frames.size()), index_->frames.size()), true);
-    std::optional<Frame> frame = selection_ ? read_selected() : read_through();
+    if (!selection_ && index_) {
+      const std::int64_t next = position_ - (deinterlacing_ ? deinterlacing_->frames_held() : 0);
+      select(index_->frames.range(std::min(next, index_->frames.size()), index_->frames.size()), true);
+    }
+    const auto decoded = [this] { return selection_ ? read_selected() : read_through(); };
+    std::optional<Frame> frame = deinterlacing_ ? deinterlacing_->read(decoded) : decoded();
+    if (frame && deinterlacing_ && transform_early_)
+      frame = transform_.apply(*frame, deinterlacing_->stream());
     if (frame) count(*frame);
     return frame;
   }
@@ -86,6 +98,7 @@ class VideoReader::Impl {
 
   /// With `lenient`, frames that cannot be decoded are passed over, as in reading through.
   void select(FrameNumbers numbers, bool lenient) {
+    if (deinterlacing_) numbers = deinterlacing_->select(numbers, index());
     auto selection = std::make_unique<detail::Selection>(index(), std::move(numbers));
     stop();
     selection_ = std::move(selection);
@@ -93,7 +106,7 @@ class VideoReader::Impl {
   }
 
   void read_into(FrameNumbers numbers, void* tensor, std::size_t tensor_bytes, CUstream stream) {
-    const std::size_t frames = numbers.size();
+    const std::size_t frames = numbers.size() * pictures_per_frame();
     select(std::move(numbers), false);
     // The frames wait as they were decoded, and are transformed straight into the tensor, several at a time.
     transform_early_ = false;
@@ -161,6 +174,7 @@ class VideoReader::Impl {
       if (std::optional<Frame> frame = selection_->take()) return frame;
       if (selection_->is_lost(ended)) {
         const std::int64_t number = selection_->skip();
+        if (deinterlacing_ && (lenient_ || deinterlacing_->asks_for_neighbor())) return Frame{};
         if (!lenient_) fail(ErrorCode::invalid_data, "frame {} is too damaged to be decoded", number);
         continue;
       }
@@ -177,7 +191,7 @@ class VideoReader::Impl {
     detail::SchedulerSettings settings{
         .context = context,
         .open_decoder = [this] { return Decoder(track, {.backend = options_.backend, .pool = pool_}); },
-        .process = [this, early = transform_early_](
+        .process = [this, early = transform_early_ && !deinterlacing_](
                        const Frame& frame,
                        CUstream stream) { return early ? transform_.apply(frame, stream) : frame; },
         .on_other_packet = options_.on_other_packet,
@@ -211,6 +225,7 @@ class VideoReader::Impl {
   const ReaderOptions options_;
   const Transform transform_;
   const FramePool pool_;  // One for all decoders, whose needs peak in turn.
+  std::optional<detail::Deinterlacing> deinterlacing_;
   ReaderStatus status_;
 
   // Reading through.
@@ -259,8 +274,9 @@ std::optional<std::int64_t> VideoReader::estimated_frames() const {
       video.duration_seconds ? video.duration_seconds : impl_->demuxer.duration_seconds();
   // A variable-rate file may claim the rate of its clock.
   const double rate = video.video.frame_rate.value();
-  if (video.frame_count || !seconds || rate <= 0 || rate >= 1000) return video.frame_count;
-  return std::llround(std::min(*seconds, 1e9) * rate);
+  if (video.frame_count) return *video.frame_count * impl_->pictures_per_frame();
+  if (!seconds || rate <= 0 || rate >= 1000) return std::nullopt;
+  return std::llround(std::min(*seconds, 1e9) * rate) * impl_->pictures_per_frame();
 }
 
 std::optional<Frame> VideoReader::read() {

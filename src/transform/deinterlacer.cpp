@@ -28,7 +28,7 @@ std::int64_t ticks_between(const Frame& first, const Frame& second) {
   return comparable && second.pts > first.pts ? second.pts - first.pts : 0;
 }
 
-/// Gives `fields`, one or two pictures of `frame`, their share of its time.
+/// Gives `fields`, the two pictures of `frame`, their share of its time.
 void share_time(const Frame& previous, const Frame& frame, const Frame& next, std::vector<Frame>& fields) {
   std::int64_t span = frame.duration;
   if (const std::int64_t gap = ticks_between(frame, next); gap > 0 && (span <= 0 || gap < span)) span = gap;
@@ -61,7 +61,7 @@ class Deinterlacer::Impl {
     const ContextGuard guard(pool_.context());
     const Frame current = on_device(frame, pool_, stream);
     const FieldOrder order = options_.field_order.value_or(frame.appearance.field_order);
-    std::vector<Frame> pictures{current};
+    std::vector<Frame> pictures(options_.pictures_per_frame(), current);
     if (order != FieldOrder::progressive) {
       // At an end, the one neighbour stands for both.
       Frame before = is_neighbor(previous, frame) ? on_device(previous, pool_, stream) : Frame{};
@@ -95,7 +95,7 @@ class Deinterlacer::Impl {
     const auto opened = [&](const Frame& which) { return open(which, pool_.context(), stream); };
     const std::array sources{opened(frames[0]), opened(frames[1]), opened(frames[2])};
     std::vector<Frame> pictures;
-    for (int field = 0; field < (options_.double_rate ? 2 : 1); ++field) {
+    for (int field = 0; field < options_.pictures_per_frame(); ++field) {
       const FrameAccess target =
           opened(pictures.emplace_back(pool_.acquire(format, frame.width(), frame.height())));
       std::vector<kernels::DeinterlaceJob> jobs(plane_count(format));

@@ -39,8 +39,10 @@ Rect in_source(Rect part, const Rect& window, Turn turn) {
           window.y + (turn.flip_y ? window.height - part.y - part.height : part.y), part.width, part.height};
 }
 
-Rect cropped(const Rect& whole, Turn upright, const Rect& crop) {
+Rect cropped(const Rect& whole, Turn upright, Rect crop) {
   const Size size = turned_size(whole, upright);
+  if (crop.x == Rect::centered) crop.x = std::max(0, size.width - crop.width) / 4 * 2;
+  if (crop.y == Rect::centered) crop.y = std::max(0, size.height - crop.height) / 4 * 2;
   if (crop.width > size.width - crop.x || crop.height > size.height - crop.y) {
     fail(ErrorCode::invalid_argument, "a crop of {}x{} at {},{} does not lie within the {}x{} picture",
          crop.width, crop.height, crop.x, crop.y, size.width, size.height);

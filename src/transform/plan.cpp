@@ -176,7 +176,8 @@ void validate(const TransformOptions& options) {
   require(options.pixel_aspect.known(), "the pixel aspect must be positive");
   require(options.turn.rotation % 90 == 0, "a rotation must be a multiple of 90 degrees");
   if (const auto& crop = options.crop) {
-    require(crop->x >= 0 && crop->y >= 0 && crop->width > 0 && crop->height > 0,
+    const auto is_place = [](int offset) { return offset >= 0 || offset == Rect::centered; };
+    require(is_place(crop->x) && is_place(crop->y) && crop->width > 0 && crop->height > 0,
             "a crop needs a positive size, and a position that is not negative");
   }
   const auto is_fraction = [](float value) { return value >= 0 && value <= 1; };

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+#include <exception>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "cuvio/deinterlacer.hpp"
+#include "cuvio/frame_index.hpp"
+#include "cuvio/stream.hpp"
+
+namespace cuvio::detail {
+
+/// The reader's deinterlacing, which comes after frames are put in order, and so before a late transform.
+class Deinterlacing {
+ public:
+  /// Gives nothing at the end, and a frame with no pixels for one that is lost.
+  using Source = std::function<std::optional<Frame>()>;
+
+  /// `name` is the input's.
+  Deinterlacing(const Context& context, const DeinterlaceOptions& options, std::string name);
+
+  const Stream& stream() const noexcept { return stream_; }
+
+  /// The next picture, from a source that gives the video's frames in order until select() is called.
+  std::optional<Frame> read(const Source& source);
+
+  /// The frames that were read through and have not been passed on.
+  int frames_held() const noexcept { return window_.size() > 1 && window_.back() ? 1 : 0; }
+
+  /// Starts anew on these frames. Returns what the source has to give from now on: each between its
+  /// neighbours, so that it comes out as it does in reading through.
+  FrameNumbers select(const FrameNumbers& numbers, const FrameIndex& index);
+
+  /// Whether the frame that the source is asked for is only a neighbour.
+  bool asks_for_neighbor() const noexcept { return window_.size() != 1; }
+
+ private:
+  bool fill_window(const Source& source);
+  void note_tags(const Frame& frame);
+
+  DeinterlaceOptions options_;
+  std::string name_;
+  Deinterlacer deinterlacer_;
+  Stream stream_;
+  bool selected_ = false;
+  std::deque<Frame> window_{Frame{}};  // A frame's predecessor, the frame and its successor.
+  std::deque<Frame> ready_;
+  std::exception_ptr failure_;  // Of the source. It is thrown after the frame before it.
+  bool has_noted_tags_ = false;
+};
+
+}  // namespace cuvio::detail
