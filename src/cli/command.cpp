@@ -17,12 +17,7 @@ void Command::argument(const std::string& name, const std::string& help, std::st
 }
 
 void Command::arguments(const std::string& name, const std::string& help, std::vector<std::string>& values) {
-  // Bound to a vector, CLI11 would split a name in square brackets at its commas.
-  const auto keep = [&values](const CLI::results_t& given) { return (values = given, true); };
-  app_->add_option(name, keep, help)
-      ->required()
-      ->expected(1, CLI::detail::expected_max_vector_size - 1)
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  app_->add_option(name, values, help)->required()->type_name("");
 }
 
 void Command::option(const std::string& names, const std::string& value_name, const std::string& help,

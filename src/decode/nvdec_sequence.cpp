@@ -42,7 +42,7 @@ Capacity capacity_for(const CUVIDEOFORMAT& reported) {
   Capacity needed{
       reported.coded_width, reported.coded_height,
       reported.min_num_decode_surfaces > 0 ? reported.min_num_decode_surfaces : surfaces_if_unknown};
-  // For these the parser reports the shown width, and the decoder would scale its macroblocks to that.
+  // For these the parser reports the shown width, not that of whole macroblocks.
   if (reported.codec <= cudaVideoCodec_VC1) {
     needed.width = round_up(needed.width, 16U);
     needed.height = round_up(needed.height, 16U);

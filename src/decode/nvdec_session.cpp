@@ -233,6 +233,9 @@ class NvdecSession : public DecodeSession {
     if (picture.second_field == 0) labels_[index] = label_;
     if (codec_.id == AV_CODEC_ID_H264)
       labels_[index].properties.appearance.field_order = counted_field_order(picture);
+    // For MPEG-2 the parser rounds the width in macroblocks down.
+    if (codec_.codec <= cudaVideoCodec_VC1)
+      picture.PicWidthInMbs = static_cast<int>(sequence_.needed.width / 16);
     const CUresult status = nvcuvid().cuvidDecodePicture(decoder_->handle(), &picture);
     if (status == CUDA_ERROR_INVALID_VALUE || status == CUDA_ERROR_INVALID_IMAGE) {
       labels_[index].properties.damaged = label_.properties.damaged = decoder_failed_ = true;

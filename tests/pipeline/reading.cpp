@@ -1,7 +1,8 @@
 #include "pipeline/reading.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <cmath>
 #include <random>
 #include <set>
 #include <utility>
@@ -41,15 +42,16 @@ void expect_close_to_ffmpeg(const std::string& path, const Context& context, con
   ReaderOptions options = as_stored(context, 1);
   options.transform.format = formats::yuv420p;
   std::size_t offset = 0;
-  double worst = INFINITY;
+  std::string poor;
   for (const Frame& frame : VideoReader(path, options)) {
     const Bytes actual = bytes_of(frame);
     const std::string part = expected.substr(offset, actual.size());
-    worst = std::min(worst, psnr(actual, Bytes(part.begin(), part.end())));
+    const double decibels = psnr(actual, Bytes(part.begin(), part.end()));
+    if (decibels < 45) poor += fmt::format(" {}: {:.1f} dB", offset / actual.size(), decibels);
     offset += actual.size();
   }
   EXPECT_EQ(offset, expected.size());
-  EXPECT_GE(worst, 45);
+  EXPECT_EQ(poor, "") << "frames below 45 dB";
 }
 
 }  // namespace
