@@ -79,10 +79,11 @@ void excuse(Outcome& outcome, const std::string& failed) {
     std::erase_if(outcome.violations,
                   [&](const std::string& line) { return line.find(words) != std::string::npos; });
   };
-  // A destructor that cannot make its context current frees nothing: that goes with the context.
+  // A destructor that cannot make its context current ends and frees nothing: that goes with the context.
   const bool no_context = failed.empty() || failed == "cuCtxPushCurrent";
   if (no_context) {
     drop(": leaked ");
+    drop("still holds the input");
     std::erase_if(outcome.leaks, [](const auto& leak) { return leak.first != "retain"; });
   }
   if (no_context || failed.starts_with("cuEvent")) drop("was not waited for");
@@ -182,3 +183,8 @@ std::string clip(int frames, const std::string& pixel_format) {
 }
 
 }  // namespace cuvio::contract
+
+// What the library abandons on purpose when it cannot make a context current. The doubles count these too.
+extern "C" const char* __lsan_default_suppressions() {
+  return "leak:~ContextState\nleak:DecoderPool::take\n";
+}

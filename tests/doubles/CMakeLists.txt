@@ -1,6 +1,8 @@
+# The doubles are built without sanitizers, since a stock ffmpeg could not load them otherwise.
 add_library(doubles_common OBJECT common/monitor.cpp)
 set_target_properties(doubles_common PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET default)
 target_include_directories(doubles_common PRIVATE .)
+target_compile_options(doubles_common PRIVATE -fno-sanitize=all)
 target_link_libraries(doubles_common PRIVATE cuvio_warnings)
 
 # Builds the target FOLDER_double as doubles/FOLDER/libLIBRARY.so.1. A program that links it loads it at
@@ -13,9 +15,10 @@ function(add_double folder library)
     OUTPUT_NAME ${library} SOVERSION 1 CXX_VISIBILITY_PRESET default
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/doubles/${folder})
   target_include_directories(${target} PUBLIC .)
+  target_compile_options(${target} PRIVATE -fno-sanitize=all)
   target_link_libraries(${target} PUBLIC cuvio_cuda_headers PRIVATE doubles_common cuvio_warnings)
   target_link_options(${target}
-    PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete
+    PRIVATE -fno-sanitize=all LINKER:-Bsymbolic-functions LINKER:-z,nodelete
     INTERFACE LINKER:--no-as-needed LINKER:--disable-new-dtags)
 endfunction()
 
