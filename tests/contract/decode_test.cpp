@@ -3,6 +3,7 @@
 
 #include "contract/contract.hpp"
 #include "cuvio/decoder.hpp"
+#include "cuvio/resources.hpp"
 #include "cuvio/video_reader.hpp"
 #include "nvcuvid/nvcuvid_double.hpp"
 
@@ -47,6 +48,12 @@ Scenario read(const std::string& path, const ReaderOptions& options, int most_fr
   };
 }
 
+TEST_F(Contract, DecoderCapabilities) {
+  const auto ask = [] { return std::to_string(CALL(decoder_capabilities(Context::primary())).engines); };
+  EXPECT_EQ(run(ask), "7");
+  fail_each_call([&] { return ask().substr(0, 0); }, 6);  // A failure is reported as "no engines".
+}
+
 TEST_F(Contract, DecoderOnNvdec) {
   const std::string frames = run(decode(clip(6), Backend::hardware));
   EXPECT_EQ(nvcuvid::monitor().calls("cuvidMapVideoFrame64"), 6U);
@@ -67,6 +74,18 @@ TEST_F(Contract, ReaderOnSeveralEngines) {
   EXPECT_EQ(run(read(clip(400), {.backend = Backend::hardware, .engines = 3})), expected);
   EXPECT_GT(nvcuvid::monitor().calls("cuvidCreateDecoder"), 1U);
   fail_each_call(read(clip(40), {.engines = 3}), 6);
+}
+
+TEST_F(Contract, ReaderWithRandomAccess) {
+  const auto pick = [] {
+    const Context gpu = CALL(Context::primary());
+    VideoReader reader = CALL(VideoReader(clip(40), {.context = gpu, .engines = 2}));
+    std::string frames;
+    for (const Frame& frame : CALL(reader.frames({30, 2}))) frames += digest(frame);
+    CALL(trim(gpu));
+    return frames + digest(CALL(reader.frame(9)));
+  };
+  fail_each_call(pick, 4);
 }
 
 TEST_F(Contract, ReaderThatIsLeftEarly) {

@@ -1,7 +1,12 @@
+#include <gtest/gtest-spi.h>
+
+#include <optional>
 #include <thread>
 #include <vector>
 
 #include "contract/contract.hpp"
+#include "cuvio/deinterlacer.hpp"
+#include "cuvio/devices.hpp"
 #include "cuvio/error.hpp"
 #include "cuvio/frame_pool.hpp"
 #include "cuvio/stream.hpp"
@@ -13,9 +18,19 @@ namespace {
 std::string use_a_context() {
   const Context gpu = CALL(Context::primary());
   const Context again = CALL(Context::adopt(gpu.handle()));
+  CALL(list_devices());
   CALL(gpu.scheduling());
   CALL(gpu.synchronize());
   return std::to_string(CALL(gpu.memory()).total_bytes) + (again == gpu ? " same" : " another");
+}
+
+TEST_F(Contract, NoticesACallThatLeavesItsContextCurrent) {
+  run([] {
+    const Context gpu = Context::primary();
+    std::optional<ContextGuard> guard;
+    EXPECT_NONFATAL_FAILURE(CALL(guard.emplace(gpu)), "after guard.emplace");
+    return "";
+  });
 }
 
 TEST_F(Contract, Context) { fail_each_call(use_a_context); }
@@ -97,6 +112,17 @@ TEST_F(Contract, Transform) {
     const Frame from_host = CALL(transform.apply(test_frame(Context::cpu(), 1), stream));
     const Frame from_device = CALL(transform.apply(test_frame(gpu, 2), stream));
     return std::to_string(from_host.height()) + ' ' + std::to_string(CALL(from_device.to_host()).height());
+  });
+}
+
+TEST_F(Contract, Deinterlacer) {
+  fail_each_call([] {
+    const Context gpu = CALL(Context::primary());
+    const Stream stream = CALL(Stream(gpu));
+    Deinterlacer deinterlacer =
+        CALL(Deinterlacer(gpu, {.double_rate = true, .field_order = FieldOrder::top_first}));
+    const std::size_t early = CALL(deinterlacer.push(test_frame(gpu, 1), stream)).size();
+    return std::to_string(early + CALL(deinterlacer.flush(stream)).size());
   });
 }
 
