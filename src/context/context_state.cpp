@@ -1,5 +1,7 @@
 #include "context/context_state.hpp"
 
+#include <new>
+
 #include "base/fail.hpp"
 #include "base/log.hpp"
 #include "context/current.hpp"
@@ -74,7 +76,7 @@ ContextState::~ContextState() {
   };
   // Without the context their destructors must not run: they call the driver.
   if (!resources_.empty() && !run_quietly(*this, free_resources)) {
-    static_cast<void>(new auto(std::move(resources_)));
+    static_cast<void>(new (std::nothrow) auto(std::move(resources_)));
   }
   // A retain outlasts a reset, so it is given back then too.
   if (primary_ && !in_forked_child() && begin_driver_calls()) {

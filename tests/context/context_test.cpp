@@ -40,6 +40,7 @@ TEST_F(GpuContext, EveryThreadGetsTheSamePrimaryContext) {
   std::vector<CUcontext> handles(8);
   {
     std::vector<std::jthread> threads;
+    threads.reserve(handles.size());
     for (CUcontext& handle : handles)
       threads.emplace_back([&handle] { handle = Context::primary(0).handle(); });
   }

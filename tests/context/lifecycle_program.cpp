@@ -4,6 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <csignal>
 #include <cstdio>
 #include <functional>
 #include <map>
@@ -95,6 +97,7 @@ void in_a_child(const std::function<void()>& work) {
   }
   int status = -1;
   waitpid(child, &status, 0);
+  if (WIFSIGNALED(status)) psignal(WTERMSIG(status), "the child");
   expect(status == 0, "the child to succeed");
 }
 
@@ -129,7 +132,12 @@ void fork_after_use() {
   in_a_child([] {
     early_objects->expect_lost();
     expect(is_lost([] { Context::automatic(); }), "no GPU in the child");
+  });
+  in_a_child([] {
+    early_objects.reset();
     expect_to_read(Context::cpu());
+    // At exit() libnvcuvid joins a thread of the parent, whose stack this child's threads have used up.
+    _exit(0);
   });
   expect(count_frames(early_objects->reader) == 99, "the parent to read on");
   early_objects->writer.finish();
