@@ -1,4 +1,4 @@
-// usage: bench_shared_context CLIP
+// usage: bench_shared_context CLIP [streams|kernels|waits]...
 // Compares one shared context with a cuCtxCreate context for each stream, both through the library, and
 // prints a Markdown table. The clip should have 3000 frames or more. Each case runs in a fresh process.
 
@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <ctime>
@@ -26,7 +27,13 @@ using Clock = std::chrono::steady_clock;
 constexpr int many = 32;
 constexpr double window_seconds = 1.5;
 
-enum class Contexts { shared, one_each };
+struct Setup {
+  bool shared = true;  ///< Else each stream has a context from cuCtxCreate.
+
+  /// Each reader has its default options, and reads flat out while the others still open. Otherwise it has
+  /// one engine, and waits for the others after its first frame.
+  bool eager = false;
+};
 
 /// Wall time and the process's CPU time since its construction.
 class Stopwatch {
@@ -88,10 +95,10 @@ struct Clip {
 class Streams {
  public:
   /// Returns when each has delivered its first frame.
-  static Streams& open(const Clip& clip, int count, Contexts contexts, int engines) {
+  static Streams& open(const Clip& clip, int count, Setup setup) {
     Streams& streams = *new Streams(count);
     for (int index = 0; index < count; ++index) {
-      std::thread([=, &streams] { streams.read(clip, contexts, engines); }).detach();
+      std::thread([=, &streams] { streams.read(clip, setup); }).detach();
     }
     streams.opened_.wait();
     return streams;
@@ -112,14 +119,14 @@ class Streams {
  private:
   explicit Streams(int count) : opened_(count), checked_(count) {}
 
-  void read(const Clip& clip, Contexts contexts, int engines) try {
-    const Context context =
-        contexts == Contexts::shared ? Context::primary() : Context::adopt(create_context());
+  void read(const Clip& clip, Setup setup) try {
+    const Context context = setup.shared ? Context::primary() : Context::adopt(create_context());
     std::call_once(noted_, [&] { a_context_ = context; });
     for (std::int64_t index = 0;;) {
-      VideoReader reader(clip.path, {.context = context, .backend = Backend::hardware, .engines = engines});
+      VideoReader reader(clip.path,
+                         {.context = context, .backend = Backend::hardware, .engines = setup.eager ? 0 : 1});
       for (; const std::optional<Frame> frame = reader.read(); ++index, ++frames_) {
-        if (index == 0) opened_.count_down();
+        if (index == 0) setup.eager ? opened_.count_down() : opened_.arrive_and_wait();
         if (index != Clip::checked_frame) continue;
         if (luma_hash(*frame) != clip.hash) give_up("a stream's frame differs from the software decoder's");
         checked_.count_down();
@@ -143,10 +150,10 @@ struct Crowd {
   double mebibytes = 0;
 };
 
-Crowd measure_crowd(const Clip& clip, Contexts contexts, int engines) {
+Crowd measure_crowd(const Clip& clip, Setup setup) {
   Crowd crowd;
   const Stopwatch opening;
-  Streams& streams = Streams::open(clip, many, contexts, engines);
+  Streams& streams = Streams::open(clip, many, setup);
   crowd.open_seconds = opening.seconds();
   sleep_for(0.3);
   crowd.rate = streams.rate_during([&] {
@@ -165,7 +172,7 @@ struct Engines {
 
 Engines measure_engines(const Clip& clip) {
   const int count = Decoder(Demuxer(clip.path).best_video_track(), {.backend = Backend::hardware}).engines();
-  return {count, Streams::open(clip, 1, Contexts::shared, 1).rate_during([] { sleep_for(1); })};
+  return {count, Streams::open(clip, 1, {}).rate_during([] { sleep_for(1); })};
 }
 
 struct Neighbors {
@@ -173,11 +180,11 @@ struct Neighbors {
   double decode_rate = 0;
 };
 
-Neighbors measure_neighbors(const Clip& clip, int decoders, Contexts contexts) {
+Neighbors measure_neighbors(const Clip& clip, int decoders, Setup setup) {
   const Workload workload;
   const double alone = workload.launches_per_second(0.3);
   Neighbors neighbors;
-  neighbors.decode_rate = Streams::open(clip, decoders, contexts, 1).rate_during([&] {
+  neighbors.decode_rate = Streams::open(clip, decoders, setup).rate_during([&] {
     neighbors.share = workload.launches_per_second(1) / alone;
   });
   return neighbors;
@@ -223,14 +230,14 @@ Clip examine(const std::string& path) {
 }
 
 void report_crowds(const Clip& clip, const Engines& engines) {
-  const Crowd shared = in_a_fresh_process([&] { return measure_crowd(clip, Contexts::shared, 1); });
-  const Crowd by_default = in_a_fresh_process([&] { return measure_crowd(clip, Contexts::shared, 0); });
-  const Crowd apart = in_a_fresh_process([&] { return measure_crowd(clip, Contexts::one_each, 1); });
+  const Crowd shared = in_a_fresh_process([&] { return measure_crowd(clip, {}); });
+  const Crowd eager = in_a_fresh_process([&] { return measure_crowd(clip, {.eager = true}); });
+  const Crowd apart = in_a_fresh_process([&] { return measure_crowd(clip, {.shared = false}); });
   const auto row = [&](const char* name, const char* target, const auto& cell) {
-    fmt::print("| {} | {} | {} | {} | {} |\n", name, cell(shared), cell(by_default), cell(apart), target);
+    fmt::print("| {} | {} | {} | {} | {} |\n", name, cell(shared), cell(eager), cell(apart), target);
   };
   const double ceiling = engines.count * engines.rate;
-  fmt::print("| {} streams | shared context | shared, `engines` unset | a context each | target |\n", many);
+  fmt::print("| {} streams | shared context | shared, eager | a context each | target |\n", many);
   fmt::print("|---|---|---|---|---|\n");
   row("GPU memory in all", "3072 MiB", [](const Crowd& c) { return fmt::format("{:.0f} MiB", c.mebibytes); });
   row("until each has a frame", "2 s",
@@ -238,14 +245,14 @@ void report_crowds(const Clip& clip, const Engines& engines) {
   row("rate, and share of the ceiling", "95%",
       [&](const Crowd& c) { return fmt::format("{:.0f} fps, {:.1f}%", c.rate, 100 * c.rate / ceiling); });
   row("CPU", "", [](const Crowd& c) { return fmt::format("{:.1f} cores", c.cores); });
-  fmt::print("\nThe ceiling is {} engines at one decoder's {:.0f} fps.\n\n", engines.count, engines.rate);
+  fmt::print("\nThe ceiling is {} engines at one decoder's {:.0f} fps.\n", engines.count, engines.rate);
+  fmt::print("Eager streams have default options, and are read flat out while the others still open.\n\n");
 }
 
 void report_neighbors(const Clip& clip, int decoders) {
-  const Neighbors shared =
-      in_a_fresh_process([&] { return measure_neighbors(clip, decoders, Contexts::shared); });
+  const Neighbors shared = in_a_fresh_process([&] { return measure_neighbors(clip, decoders, {}); });
   const Neighbors apart =
-      in_a_fresh_process([&] { return measure_neighbors(clip, decoders, Contexts::one_each); });
+      in_a_fresh_process([&] { return measure_neighbors(clip, decoders, {.shared = false}); });
   fmt::print("| 200 µs kernels beside {} decoders | shared context | a context each | target |\n", decoders);
   fmt::print("|---|---|---|---|\n");
   fmt::print("| their rate, against that alone | {:.1f}% | {:.1f}% | 95% |\n", 100 * shared.share,
@@ -266,13 +273,16 @@ void report_waits() {
 
 int main(int argc, char** argv) try {
   using namespace cuvio::bench;
-  if (argc != 2) give_up("usage: bench_shared_context CLIP");
+  if (argc < 2) give_up("usage: bench_shared_context CLIP [streams|kernels|waits]...");
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   const Clip clip = examine(argv[1]);
   const Engines engines = in_a_fresh_process([&] { return measure_engines(clip); });
-  report_crowds(clip, engines);
-  report_neighbors(clip, engines.count);
-  report_waits();
+  const auto wanted = [&](std::string_view part) {
+    return argc == 2 || std::find(argv + 2, argv + argc, part) != argv + argc;
+  };
+  if (wanted("streams")) report_crowds(clip, engines);
+  if (wanted("kernels")) report_neighbors(clip, engines.count);
+  if (wanted("waits")) report_waits();
 } catch (const std::exception& error) {
   cuvio::bench::give_up(error.what());
 }
