@@ -10,19 +10,18 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <ctime>
 #include <latch>
 #include <mutex>
 #include <string_view>
 #include <thread>
 
 #include "cuvio/cuvio.hpp"
+#include "gpu_main.hpp"
+#include "measure.hpp"
 #include "shared_context_application.hpp"
 
 namespace cuvio::bench {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 constexpr int many = 32;
 constexpr double window_seconds = 1.5;
@@ -33,17 +32,6 @@ struct Setup {
   /// Each reader has its default options, and reads flat out while the others still open. Otherwise it has
   /// one engine, and waits for the others after its first frame.
   bool eager = false;
-};
-
-/// Wall time and the process's CPU time since its construction.
-class Stopwatch {
- public:
-  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-  double cores() const { return static_cast<double>(std::clock() - cpu_start_) / CLOCKS_PER_SEC / seconds(); }
-
- private:
-  Clock::time_point start_ = Clock::now();
-  std::clock_t cpu_start_ = std::clock();
 };
 
 void sleep_for(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
@@ -273,8 +261,15 @@ void report_waits() {
 
 int main(int argc, char** argv) try {
   using namespace cuvio::bench;
-  if (argc < 2) give_up("usage: bench_shared_context CLIP [streams|kernels|waits]...");
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  // This process must not start the driver, or its children could not.
+  const auto [status, has_gpu] = in_a_fresh_process([&] {
+    bool found = false;
+    const int outcome =
+        gpu_main(argc, argv, 1, "CLIP [streams|kernels|waits]...", [&](const auto&...) { found = true; });
+    return std::pair(outcome, found);
+  });
+  if (!has_gpu) return status;
   const Clip clip = examine(argv[1]);
   const Engines engines = in_a_fresh_process([&] { return measure_engines(clip); });
   const auto wanted = [&](std::string_view part) {

@@ -1,8 +1,9 @@
 #include <dlfcn.h>
 
-#include <chrono>
 #include <stdexcept>
+#include <string>
 
+#include "measure.hpp"
 #include "shared_context_application.hpp"
 
 namespace cuvio::bench {
@@ -20,10 +21,6 @@ __global__ void compute(long long steps) {
 
 void check(cudaError_t status) {
   if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
-
-double seconds_since(std::chrono::steady_clock::time_point start) {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 template <class... Arguments>
@@ -48,21 +45,21 @@ Workload::Workload() {
   check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
   check(cudaDeviceGetAttribute(&blocks_, cudaDevAttrMultiProcessorCount, 0));
   for (const double seconds : {0.001, 0.05, 0.05}) {
-    const auto start = std::chrono::steady_clock::now();
+    const Stopwatch watch;
     queue(stream_, seconds);
     wait_with_the_runtime(stream_);
-    steps_per_second_ *= seconds / seconds_since(start);
+    steps_per_second_ *= seconds / watch.seconds();
   }
 }
 
 double Workload::launches_per_second(double seconds) const {
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch watch;
   int launches = 0;
-  for (; seconds_since(start) < seconds; ++launches) {
+  for (; watch.seconds() < seconds; ++launches) {
     queue(stream_, kernel_seconds);
     wait_with_the_runtime(stream_);
   }
-  return launches / seconds_since(start);
+  return launches / watch.seconds();
 }
 
 void Workload::queue(CUstream stream, double seconds) const {
