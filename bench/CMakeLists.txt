@@ -10,3 +10,6 @@ endif()
 
 add_executable(bench_decode decode.cpp)
 target_link_libraries(bench_decode PRIVATE cuvio fmt::fmt cuvio_warnings)
+
+add_executable(bench_clips clips.cpp)
+target_link_libraries(bench_clips PRIVATE cuvio fmt::fmt Threads::Threads cuvio_warnings)

@@ -22,10 +22,11 @@ struct ReaderOptions {
   TransformOptions transform = {};
   Backend backend = Backend::automatic;
 
-  /// The most decoders to run side by side. 0 means one for each NVDEC engine, or one in software.
+  /// The most decoders to run side by side. 0 means as many as keep every NVDEC engine busy, shared
+  /// with the context's other readers; or one in software.
   int engines = 0;
 
-  /// A bound on the frames and packets that wait their turn. 0 means 2 GiB, or a quarter of the GPU's free
+  /// A bound on the frames and packets that wait their turn. 0 means 1.75 GiB, or a quarter of the GPU's free
   /// memory if that is less. With any value the reader makes progress; a small one costs speed.
   std::size_t buffer_bytes = 0;
 
@@ -40,7 +41,7 @@ struct ReaderOptions {
 /// What a reader has done so far.
 struct ReaderStatus {
   BackendInfo decoder = {};
-  int engines = 0;  ///< The decoders that were given work.
+  int engines = 0;  ///< The most NVDEC engines, or software decoders, at work at one time.
   std::int64_t frames = 0;
   std::int64_t damaged_frames = 0;
 };

@@ -48,6 +48,7 @@ ExitStatus run_program(int argc, char** argv, const std::function<void(Command& 
 
 void add_info(Command& program);
 void add_decode(Command& program);
+void add_thumbnails(Command& program);
 void add_transcode(Command& program);
 
 }  // namespace cuvio::cli

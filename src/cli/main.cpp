@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <exception>
 
 #include "command.hpp"
@@ -12,10 +13,12 @@ int main(int argc, char** argv) {
     const ExitStatus status = run_program(argc, argv, [](Command& program) {
       add_info(program);
       add_decode(program);
+      add_thumbnails(program);
       add_transcode(program);
     });
     finish_output();
-    return status;
+    // All files are closed. The driver's exit handlers would only free what the system frees anyway.
+    std::_Exit(status);
   } catch (...) {
     return report_failure(std::current_exception());
   }

@@ -1,5 +1,6 @@
 #include "reading.hpp"
 
+#include <cstdlib>
 #include <limits>
 
 #include "console.hpp"
@@ -31,7 +32,7 @@ void ReadingFlags::add_to(Command& command) {
   command.option("--device", "N|cpu", "The GPU to use; by default the first, or the CPU if there is none",
                  [this](const std::string& text) { device = parse_device(text); });
   command.option(
-      "--engines", "N", "The most decoders to run side by side; by default one for each NVDEC engine",
+      "--engines", "N", "The most decoders to run side by side; by default enough for every NVDEC engine",
       [this](const std::string& text) { reader.engines = static_cast<int>(parse_integer(text, 1, 64)); });
   command.option("--track", "N", "The video track, as `cuvio info FILE` numbers it",
                  [this](const std::string& text) {
@@ -44,8 +45,11 @@ void ReadingFlags::add_to(Command& command) {
                [] { set_verbosity(Verbosity::verbose); });
 }
 
-ContextStart::ContextStart(const ReadingFlags& flags)
-    : context_(std::async(std::launch::async, start, flags.device, flags.reader.backend)) {}
+ContextStart::ContextStart(const ReadingFlags& flags) {
+  // The program has few kernels in flight, and each further work queue adds to the driver's start.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
+  context_ = std::async(std::launch::async, start, flags.device, flags.reader.backend);
+}
 
 Context ContextStart::get() {
   // Kept to the end: the process's exit frees everything at once, faster than the driver's calls would.

@@ -18,7 +18,7 @@ namespace cuvio::detail {
 namespace {
 
 // Mapping a picture waits for it. With this many later ones queued, the engine works on meanwhile.
-constexpr unsigned pictures_in_flight = 3;
+constexpr unsigned pictures_in_flight = 2;
 constexpr unsigned max_surfaces = 32;
 
 // The parser passes over what it does not understand without a word.
@@ -36,6 +36,11 @@ FieldOrder counted_field_order(const CUVIDPICPARAMS& picture) {
   const auto& counts = picture.CodecSpecific.h264.CurrFieldOrderCnt;
   if (picture.field_pic_flag != 0 || counts[0] == counts[1]) return FieldOrder::progressive;
   return counts[0] < counts[1] ? FieldOrder::top_first : FieldOrder::bottom_first;
+}
+
+/// The engines get some B-frames visibly wrong, through FFmpeg's own NVDEC path too.
+[[noreturn]] void refuse_mpeg4(const char* feature) {
+  fail(ErrorCode::unsupported, "NVDEC does not decode MPEG-4 with {} correctly", feature);
 }
 
 /// Keeps a decoded picture mapped, and unmaps it without waiting: the next one is mapped on the same stream.
@@ -71,13 +76,15 @@ class NvdecSession : public DecodeSession {
  public:
   NvdecSession(SessionSetup setup, const NvdecCodec& codec)
       : setup_(std::move(setup)), context_(setup_.pool.context()), codec_(codec), stream_(context_) {
-    const auto format = static_cast<AVPixelFormat>(parameters_of(setup_.track)->format);
+    const AvCodecParameters parameters = parameters_of(setup_.track);
+    const auto format = static_cast<AVPixelFormat>(parameters->format);
     const auto kind =
         format == AV_PIX_FMT_NONE ? StreamKind{.codec = codec.codec} : StreamKind::of(codec.codec, format);
     if (!kind)
       fail(ErrorCode::unsupported, "NVDEC does not deliver {} in {}", codec.title,
            av_get_pix_fmt_name(format));
     engines_ = require_support(context_, codec.title, *kind);
+    if (codec.id == AV_CODEC_ID_MPEG4 && parameters->video_delay > 0) refuse_mpeg4("B-frames");
   }
 
   ~NvdecSession() override {
@@ -164,6 +171,7 @@ class NvdecSession : public DecodeSession {
   void parse(CUVIDSOURCEDATAPACKET data) {
     const CUresult status = nvcuvid().cuvidParseVideoData(parser_, &data);
     // The parser answers damaged data with CUDA_ERROR_UNKNOWN, and takes the next packet all the same.
+    lost_packet_ = lost_packet_ || status != CUDA_SUCCESS;
     if (!failure_ && (status == CUDA_SUCCESS || status == CUDA_ERROR_UNKNOWN)) return;
     const std::exception_ptr failure = std::exchange(failure_, nullptr);
     close_parser();
@@ -220,8 +228,9 @@ class NvdecSession : public DecodeSession {
   int on_decode(CUVIDPICPARAMS& picture) {
     const auto index = static_cast<std::size_t>(picture.CurrPicIdx);
     if (!decoder_ || index >= labels_.size()) return 1;
-    if (codec_.id == AV_CODEC_ID_MPEG4 && picture.CodecSpecific.mpeg4.gmc_enabled != 0) {
-      fail(ErrorCode::unsupported, "NVDEC does not decode MPEG-4 with global motion compensation");
+    if (codec_.id == AV_CODEC_ID_MPEG4) {
+      if (picture.CodecSpecific.mpeg4.gmc_enabled != 0) refuse_mpeg4("global motion compensation");
+      if (picture.CodecSpecific.mpeg4.vop_coding_type == 2) refuse_mpeg4("B-frames");
     }
     // The parser takes a surface back as soon as it has been displayed.
     const auto holds_surface = [&](const Waiting& each) {
@@ -291,7 +300,8 @@ class NvdecSession : public DecodeSession {
       frame.appearance.field_order = counted != FieldOrder::progressive ? counted : flagged;
     }
     copy_out(MappedPicture(*decoder_, next.picture, stream_), frame);
-    frame.damaged = frame.damaged || had_errors(next.picture.picture_index);
+    frame.damaged =
+        std::exchange(lost_packet_, false) || frame.damaged || had_errors(next.picture.picture_index);
     setup_.sink(std::move(frame));
   }
 
@@ -333,6 +343,7 @@ class NvdecSession : public DecodeSession {
   std::array<int, vp9_reference_slots> vp9_surfaces_{};
   ByteVector scratch_;
 
+  bool lost_packet_ = false;  // The next frame is marked for it.
   bool packet_displayed_ = false;
   bool has_decoded_ = false;
   bool run_has_pictures_ = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 
 #include "cuvio/packet.hpp"
@@ -19,13 +20,21 @@ struct Piece {
   bool gives_frame = false;
 };
 
+/// What cuts a scheduler can use.
+struct CutAdvice {
+  bool wanted = true;  ///< Another decoder could take a new segment.
+
+  /// Segments may be this long before the budget keeps a decoder idle.
+  std::size_t roomy_frames = 0;
+};
+
 /// The packets that a scheduler is to decode, in segments whose frames follow each other.
 class Feed {
  public:
   virtual ~Feed() = default;
 
-  /// Nothing at the end. `cuts_wanted` says whether another decoder could take a new segment.
-  virtual std::optional<Piece> next(bool cuts_wanted) = 0;
+  /// Nothing at the end.
+  virtual std::optional<Piece> next(CutAdvice advice) = 0;
 };
 
 }  // namespace cuvio::detail

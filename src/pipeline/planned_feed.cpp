@@ -38,7 +38,7 @@ bool PlannedFeed::is_wanted(std::size_t packet) const {
   return std::binary_search(segment.begin(), segment.end(), index_.packets[packet].frame);
 }
 
-std::optional<Piece> PlannedFeed::next(bool /*cuts_wanted*/) {
+std::optional<Piece> PlannedFeed::next(CutAdvice /*advice*/) {
   for (;;) {
     if (next_packet_ == end_packet_) {
       if (end_wanted_ == wanted_.size()) return std::nullopt;

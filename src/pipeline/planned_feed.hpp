@@ -16,7 +16,7 @@ class PlannedFeed : public Feed {
   /// `wanted` is ascending, without repeats.
   PlannedFeed(PacketCursor& cursor, const PacketIndex& index, const Track& track, FrameNumbers wanted);
 
-  std::optional<Piece> next(bool cuts_wanted) override;
+  std::optional<Piece> next(CutAdvice advice) override;
 
  private:
   void plan_segment();

@@ -23,6 +23,9 @@ constexpr std::size_t few_frames = 64;
 
 constexpr std::size_t max_packet_budget = std::size_t{256} << 20;
 
+/// The driver spreads pictures over the engines as they come, and one decoder for each leaves gaps.
+int decoders_for(int engines) { return engines + (engines + 1) / 4; }
+
 std::size_t bytes_of(const Frame& frame) {
   return padded_bytes({frame.format(), frame.width(), frame.height()});
 }
@@ -97,8 +100,8 @@ void Scheduler::feed() {
     feeder_wake_.wait(lock, [this] { return stopping_ || may_feed(); });
     if (stopping_) return;
     std::optional<Piece> piece;
-    const bool cuts_wanted = max_workers_ != 1;
-    failure_ = unlocked(lock, [&] { piece = feed_->next(cuts_wanted); });
+    const CutAdvice advice = cut_advice();
+    failure_ = unlocked(lock, [&] { piece = feed_->next(advice); });
     if (!piece) break;
     add(std::move(*piece));
   }
@@ -132,6 +135,11 @@ void Scheduler::add(Piece piece) {
   packet_bytes_ += bytes;
   if (segment.packets.size() == 1) workers_wake_.notify_all();
   if (piece.kind == Piece::Kind::starts_segment) add_worker_if_useful();
+}
+
+CutAdvice Scheduler::cut_advice() const {
+  if (max_workers_ <= 1 || bytes_per_frame_ == 0) return {.wanted = max_workers_ != 1};
+  return {.roomy_frames = frame_budget() / bytes_per_frame_ * 2 / (max_workers_ - 1)};
 }
 
 bool Scheduler::may_feed() const {
@@ -252,11 +260,13 @@ void Scheduler::store(Segment& segment, std::vector<Frame>& frames) {
 void Scheduler::note_decoder(const Decoder& decoder, bool& is_opening) {
   if (backend_.name.empty() || backend_.hardware) backend_ = decoder.backend();
   if (settings_.engines == 0) {
-    max_workers_ = max_workers_ == 0 ? decoder.engines() : std::min(max_workers_, decoder.engines());
+    const int useful = decoders_for(decoder.engines());
+    max_workers_ = max_workers_ == 0 ? useful : std::min(max_workers_, useful);
   }
   if (!std::exchange(is_opening, false)) return;
   --opening_workers_;
-  engines_used_ = std::max(engines_used_, workers_ - opening_workers_);
+  const int at_work = workers_ - opening_workers_;
+  engines_used_ = std::max(engines_used_, backend_.hardware ? std::min(at_work, decoder.engines()) : at_work);
   add_worker_if_useful();
 }
 
@@ -272,13 +282,15 @@ Scheduler::Segment* Scheduler::claimable() {
   // n decoders that finish in turn keep (n - 1) / 2 segments waiting. More than the budget has room for
   // would all crawl, and give fewer frames in all.
   const std::size_t segment_bytes = std::max<std::size_t>(1, frames_per_segment_ * bytes_per_frame_);
-  const std::size_t budget = std::min(settings_.budget_bytes - std::min(settings_.budget_bytes, frame_bytes_),
-                                      ledger_.room_to_wait()) +
-                             frame_bytes_;
-  const std::size_t useful = std::max<std::size_t>(2, 1 + budget / (segment_bytes / 2 + 1));
+  const std::size_t useful = std::max<std::size_t>(2, 1 + frame_budget() / (segment_bytes / 2 + 1));
   const auto at_work =
       std::count_if(segments_.begin(), first, [](const Segment& each) { return !each.decoded; });
   return std::cmp_less(at_work, useful) ? &*first : nullptr;
+}
+
+std::size_t Scheduler::frame_budget() const {
+  return std::min(settings_.budget_bytes,
+                  std::min(settings_.budget_bytes, ledger_.room_to_wait()) + frame_bytes_);
 }
 
 bool Scheduler::has_room(const Segment& segment) const {

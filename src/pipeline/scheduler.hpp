@@ -49,7 +49,7 @@ class Scheduler {
 
   /// The latest decoder's, preferring one that fell back.
   BackendInfo backend() const;
-  /// The most decoders that were at work at one time.
+  /// The most engines, or software decoders, that were at work at one time.
   int engines_used() const;
 
  private:
@@ -79,6 +79,7 @@ class Scheduler {
   // The feeding thread.
   void feed();
   void add(Piece piece);
+  CutAdvice cut_advice() const;
   bool may_feed() const;
 
   // A decoder's thread.
@@ -93,6 +94,7 @@ class Scheduler {
 
   // Who may do what. All need the lock.
   Segment* claimable();
+  std::size_t frame_budget() const;
   bool has_room(const Segment& segment) const;
   bool is_surplus() const;
   void add_worker_if_useful();

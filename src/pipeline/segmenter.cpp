@@ -7,22 +7,22 @@ namespace cuvio::detail {
 namespace {
 
 // Each cut drains a decoder, so very short groups of pictures are kept together.
-constexpr int min_segment_frames = 24;
+constexpr std::size_t min_segment_frames = 24;
 
 }  // namespace
 
 Segmenter::Segmenter(Demuxer& demuxer, const Track& track)
     : demuxer_(demuxer), track_(track.index), pictures_(track), headers_(track) {}
 
-std::optional<Piece> Segmenter::next(bool cuts_wanted) {
+std::optional<Piece> Segmenter::next(CutAdvice advice) {
   while (pieces_.empty()) {
     if (const std::optional<CodedPicture> coded = pictures_.pop()) {
-      take(*coded, cuts_wanted);
+      take(*coded, advice);
     } else if (ended_) {
       return std::nullopt;
     } else if (std::optional<Packet> packet = demuxer_.read()) {
       if (packet->track != track_) return Piece{std::move(*packet), Piece::Kind::other_track};
-      pictures_.push(*packet, cuts_wanted);
+      pictures_.push(*packet, advice.wanted);
     } else {
       pictures_.finish();
       ended_ = true;
@@ -33,11 +33,18 @@ std::optional<Piece> Segmenter::next(bool cuts_wanted) {
   return piece;
 }
 
-void Segmenter::take(const CodedPicture& coded, bool cuts_wanted) {
-  const Entry entry = coded.picture.entry;
-  if (cuts_wanted && segment_frames_ >= min_segment_frames &&
-      (entry == Entry::open || entry == Entry::closed)) {
-    return cut_before(coded);
+bool Segmenter::is_worth_cutting(const CodedPicture& entry, CutAdvice advice) const {
+  if (!advice.wanted || segment_frames_ < min_segment_frames) return false;
+  // A cut with leading pictures has its key frame decoded twice. Longer segments dilute that, but take more
+  // memory, and leave engines idle for longer at the video's end, which weighs less the longer the video is.
+  return entry.overlap == 0 || segment_frames_ + group_frames_ > std::min(advice.roomy_frames, frames_ / 16);
+}
+
+void Segmenter::take(const CodedPicture& coded, CutAdvice advice) {
+  if (coded.picture.entry == Entry::open || coded.picture.entry == Entry::closed) {
+    const bool cuts = is_worth_cutting(coded, advice);
+    group_frames_ = 0;
+    if (cuts) return cut_before(coded);
   }
   headers_.observe_extradata(coded.packet);
   headers_.observe(coded.packet);
@@ -69,7 +76,11 @@ void Segmenter::emit(const CodedPicture& coded, bool shown_here) {
   Piece piece{coded.packet, starts ? Piece::Kind::starts_segment : Piece::Kind::continues_segment,
               shown_here && coded.gives_frame()};
   piece.packet.discard = piece.packet.discard || !shown_here;
-  segment_frames_ += piece.gives_frame ? 1 : 0;
+  if (piece.gives_frame) {
+    ++frames_;
+    ++segment_frames_;
+    ++group_frames_;
+  }
   pieces_.push_back(std::move(piece));
 }
 

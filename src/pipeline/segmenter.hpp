@@ -18,10 +18,11 @@ class Segmenter : public Feed {
  public:
   Segmenter(Demuxer& demuxer, const Track& track);
 
-  std::optional<Piece> next(bool cuts_wanted) override;
+  std::optional<Piece> next(CutAdvice advice) override;
 
  private:
-  void take(const CodedPicture& coded, bool cuts_wanted);
+  void take(const CodedPicture& coded, CutAdvice advice);
+  bool is_worth_cutting(const CodedPicture& entry, CutAdvice advice) const;
   void cut_before(const CodedPicture& entry);
   void emit(const CodedPicture& coded, bool shown_here);
 
@@ -33,7 +34,9 @@ class Segmenter : public Feed {
   bool ended_ = false;
 
   bool has_segment_ = false;
-  int segment_frames_ = 0;
+  std::size_t frames_ = 0;
+  std::size_t segment_frames_ = 0;
+  std::size_t group_frames_ = 0;  // Since the last entry.
 };
 
 }  // namespace cuvio::detail

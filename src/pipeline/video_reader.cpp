@@ -23,7 +23,7 @@ namespace {
 using detail::fail;
 
 constexpr int max_engines = 64;
-constexpr std::size_t default_buffer_bytes = std::size_t{2} << 30;
+constexpr std::size_t default_buffer_bytes = std::size_t{1792} << 20;
 
 const Track& chosen_track(Demuxer& demuxer, const ReaderOptions& options) {
   const int index = options.track ? *options.track : demuxer.best_video_track().index;

@@ -25,7 +25,7 @@ Fingerprints read_each_segment_apart(const std::string& path, const Context& con
   Fingerprints frames;
   std::optional<Decoder> decoder;
   for (bool ended = false; !ended;) {
-    const std::optional<detail::Piece> piece = segmenter.next(true);
+    const std::optional<detail::Piece> piece = segmenter.next({});
     ended = !piece;
     if (decoder && (ended || piece->kind == detail::Piece::Kind::starts_segment)) {
       decoder->flush();
