@@ -21,8 +21,11 @@ class FrameTimes {
     return first_ + std::ssize(times_) - 1;
   }
 
-  /// Stamps the next packet, which holds frame `shown` and is decoded when frame `decoded` is shown.
-  void stamp(Packet& packet, std::int64_t shown, std::int64_t decoded) {
+  bool started() const noexcept { return packets_ > 0; }
+
+  /// Stamps the next packet, which holds frame `shown`. Decoding runs `delay` frames ahead of display.
+  void stamp(Packet& packet, std::int64_t shown, std::int64_t delay) {
+    const std::int64_t decoded = packets_++ - delay;
     if (shown < first_ || decoded > shown || shown >= first_ + std::ssize(times_)) {
       fail(ErrorCode::invalid_data, "the encoder returned frame {}, which is not one that it holds", shown);
     }
@@ -33,6 +36,7 @@ class FrameTimes {
 
  private:
   std::int64_t frame_ticks_;
+  std::int64_t packets_ = 0;
   std::int64_t first_ = 0;
   std::deque<std::int64_t> times_;
 };

@@ -1,6 +1,8 @@
+#include <cstring>
 #include <optional>
 
 #include "base/fail.hpp"
+#include "base/log.hpp"
 #include "context/context_state.hpp"
 #include "cuvio/ffmpeg.hpp"
 #include "cuvio/frame_pool.hpp"
@@ -11,6 +13,7 @@
 #include "encode/libavcodec_options.hpp"
 #include "encode/session.hpp"
 #include "ffmpeg/appearance.hpp"
+#include "ffmpeg/host_frames.hpp"
 #include "ffmpeg/pixel_formats.hpp"
 #include "frame/layout_traits.hpp"
 
@@ -33,29 +36,33 @@ void require_whole_chroma(const AVCodec& codec, const VideoFormat& video) {
 class LibavcodecEncoder final : public EncodeSession {
  public:
   LibavcodecEncoder(const EncodeSettings& settings, const AVCodec& codec, bool exact_format)
-      : context_(settings.context),
-        low_latency_(settings.low_latency()),
-        stream_(context_),
-        downloads_(context_, Memory::host),
-        encoder_(make_codec_context(&codec)) {
-    encoder_->pix_fmt = choose_pixel_format(codec, settings, exact_format);
-    video_ = converted_video(settings, *from_av(encoder_->pix_fmt));
-    if (implies_full_range(encoder_->pix_fmt)) {
+      : codec_(codec),
+        settings_(settings),
+        stream_(settings.context),
+        downloads_(settings.context, Memory::host),
+        pixel_format_(choose_pixel_format(codec, settings, exact_format)),
+        video_(converted_video(settings, *from_av(pixel_format_))) {
+    if (implies_full_range(pixel_format_)) {
       video_.appearance.color.range = ColorRange::full;
       video_.appearance.color.matrix = ColorMatrix::bt470bg;
     }
     require_whole_chroma(codec, video_);
     if (takes_cuda_frames(codec)) share_context();
-    if (!reads_timestamps(codec)) times_.emplace(frame_ticks(settings));
-    open(settings);
+    // A raw stream has only the frame rate in its headers, where x264 writes the time base.
+    if (!reads_timestamps(codec) || settings.repeat_headers) times_.emplace(frame_ticks(settings));
+    open();
+    track_ = track_of(*encoder_, settings.time_base);
+    track_.video.frame_rate = video_.frame_rate;
+    track_.video.appearance = video_.appearance;
+    for (const auto& [option, value] : unused_options_) {
+      if (!settings.compression.libavcodec_options.contains(option)) continue;
+      close();
+      fail(ErrorCode::invalid_argument, "{} has no option '{}'; see `ffmpeg -h encoder={}`", name(), option,
+           name());
+    }
   }
 
-  ~LibavcodecEncoder() override {
-    if (!exporter_) return;
-    // If the context is lost, so is the session, and closing it could crash.
-    AVCodecContext* encoder = encoder_.release();
-    release_in(context_, [&] { avcodec_free_context(&encoder); });
-  }
+  ~LibavcodecEncoder() override { close(); }
 
   const Track& track() const noexcept override { return track_; }
   BackendInfo backend() const override { return {name(), exporter_.has_value()}; }
@@ -71,16 +78,16 @@ class LibavcodecEncoder final : public EncodeSession {
     }
     encode_waiting(packets);
     waiting_ = std::move(next);
-    if (!download || low_latency_) encode_waiting(packets);
+    if (!download || settings_.low_latency()) encode_waiting(packets);
   }
 
   void flush(PacketQueue& packets) override {
     encode_waiting(packets);
-    encode(nullptr, packets);
+    if (has_frames_) encode(nullptr, packets);
   }
 
   void set_rates(const Rates& rates, PacketQueue& packets) override {
-    if (!follows_rate_changes(*encoder_->codec)) {
+    if (!follows_rate_changes(codec_)) {
       fail(ErrorCode::unsupported, "{} cannot change its bitrate while it runs", name());
     }
     encode_waiting(packets);
@@ -88,46 +95,70 @@ class LibavcodecEncoder final : public EncodeSession {
   }
 
  private:
-  const char* name() const noexcept { return encoder_->codec->name; }
+  const char* name() const noexcept { return codec_.name; }
 
   /// Given host frames, a CUDA encoder would create a context of its own.
   void share_context() {
-    if (!context_.is_gpu()) fail(ErrorCode::unavailable, "{} needs a GPU: {}", name(), why_no_gpu(context_));
+    const Context& context = settings_.context;
+    if (!context.is_gpu()) fail(ErrorCode::unavailable, "{} needs a GPU: {}", name(), why_no_gpu(context));
     // FFmpeg lays out yuv420p with V first, so that it would be copied.
     if (video_.pixel_format == formats::yuv420p) video_.pixel_format = formats::nv12;
-    exporter_.emplace(*ffmpeg::make_device(context_), video_.pixel_format, video_.width, video_.height,
+    exporter_.emplace(*ffmpeg::make_device(context), video_.pixel_format, video_.width, video_.height,
                       ffmpeg::Consumer::encoder);
-    encoder_->pix_fmt = AV_PIX_FMT_CUDA;
-    encoder_->hw_frames_ctx = allocated(av_buffer_ref(exporter_->frames_context()));
+    pixel_format_ = AV_PIX_FMT_CUDA;
   }
 
-  void open(const EncodeSettings& settings) {
-    encoder_->width = video_.width;
-    encoder_->height = video_.height;
-    encoder_->framerate = to_av(video_.frame_rate);
-    encoder_->time_base = to_av(times_ ? video_.frame_rate.inverse() : settings.time_base);
-    describe(*encoder_, video_.appearance);
+  /// SVT-AV1 overlooks requests for key frames in older versions, and hangs there if it is closed before it
+  /// has coded a video to its end.
+  bool is_svt() const noexcept { return std::string_view(name()) == "libsvtav1"; }
+
+  void open() {
+    AvCodecContext encoder = make_codec_context(&codec_);
+    encoder->pix_fmt = pixel_format_;
+    if (exporter_) encoder->hw_frames_ctx = allocated(av_buffer_ref(exporter_->frames_context()));
+    encoder->width = video_.width;
+    encoder->height = video_.height;
+    encoder->framerate = to_av(video_.frame_rate);
+    encoder->time_base = to_av(times_ ? video_.frame_rate.inverse() : settings_.time_base);
+    describe(*encoder, video_.appearance);
     AvDictionary options;
-    translate(settings, *encoder_, options);
-    const int status = avcodec_open2(encoder_.get(), nullptr, options.address());
-    if (status < 0) throw_open_error(status, settings);
-    for (const auto& [option, value] : tags_of(options.get())) {
-      if (settings.compression.libavcodec_options.contains(option)) {
-        fail(ErrorCode::invalid_argument, "{} has no option '{}'; see `ffmpeg -h encoder={}`", name(), option,
-             name());
+    translate(settings_, *encoder, options);
+    const int status = avcodec_open2(encoder.get(), nullptr, options.address());
+    if (status < 0) throw_open_error(status);
+    encoder_ = std::move(encoder);
+    unused_options_ = tags_of(options.get());
+    has_frames_ = false;
+  }
+
+  void close() noexcept {
+    if (encoder_ && is_svt()) {
+      try {
+        PacketQueue unwanted;
+        if (!has_frames_) encode_frame(*encoder_, blank_picture().get(), {}, unwanted);
+        encode_frame(*encoder_, nullptr, {}, unwanted);
+      } catch (const std::exception& error) {  // As when it has been flushed already.
+        write_log(LogLevel::debug, error.what());
       }
     }
-    track_ = track_of(*encoder_, settings.time_base);
-    track_.video.frame_rate = video_.frame_rate;
-    track_.video.appearance = video_.appearance;
+    if (!exporter_) return encoder_.reset();
+    // If the context is lost, so is the session, and closing it could crash.
+    AVCodecContext* encoder = encoder_.release();
+    release_in(settings_.context, [&] { avcodec_free_context(&encoder); });
   }
 
-  [[noreturn]] void throw_open_error(int status, const EncodeSettings& settings) const {
+  AvFrame blank_picture() const {
+    AvFrame picture = make_av_picture(pixel_format_, video_.width, video_.height);
+    std::memset(picture->buf[0]->data, 0, picture->buf[0]->size);
+    picture->pts = 0;
+    return picture;
+  }
+
+  [[noreturn]] void throw_open_error(int status) const {
     if (status == AVERROR(ENOMEM) && !exporter_) throw_av_error(status, fmt::format("open {}", name()));
-    const std::string no_nvenc = exporter_ ? encoder_capabilities(context_).unavailable_reason : "";
+    const std::string no_nvenc = exporter_ ? encoder_capabilities(settings_.context).unavailable_reason : "";
     if (!no_nvenc.empty()) fail(ErrorCode::unavailable, "cannot open {}: {}", name(), no_nvenc);
     std::string given;
-    for (const auto& [option, value] : settings.compression.libavcodec_options) {
+    for (const auto& [option, value] : settings_.compression.libavcodec_options) {
       given += fmt::format("{} {}={}", given.empty() ? " with" : "", option, value);
     }
     throw Error(
@@ -140,6 +171,10 @@ class LibavcodecEncoder final : public EncodeSession {
   void encode_waiting(PacketQueue& packets) {
     if (!waiting_) return;
     Frame frame = std::exchange(waiting_, {});
+    if (frame.key_frame && has_frames_ && is_svt()) {
+      encode(nullptr, packets);
+      open();
+    }
     frame.appearance = video_.appearance;
     frame.appearance.orientation = {};  // The container has it; in the bitstream it would be applied twice.
     if (times_) {
@@ -151,6 +186,7 @@ class LibavcodecEncoder final : public EncodeSession {
     picture->format = encoder_->pix_fmt;
     picture->pict_type = frame.key_frame ? AV_PICTURE_TYPE_I : AV_PICTURE_TYPE_NONE;
     picture->quality = encoder_->global_quality;
+    has_frames_ = true;
     encode(picture.get(), packets);
   }
 
@@ -159,20 +195,29 @@ class LibavcodecEncoder final : public EncodeSession {
     encode_frame(*encoder_, picture, track_.time_base, coded);
     for (Packet& packet : coded) {
       if (packet.dts == no_timestamp) packet.dts = packet.pts;
-      if (times_) times_->stamp(packet, packet.pts, packet.dts);
+      if (times_) {
+        // Only the first decoding time is taken, with care: x265 leaves it unset for a video of a frame or
+        // two.
+        if (!times_->started()) reorder_delay_ = packet.dts < 0 && packet.dts > -32 ? -packet.dts : 0;
+        times_->stamp(packet, packet.pts, reorder_delay_);
+      }
       packets.push_back(std::move(packet));
     }
   }
 
-  Context context_;
-  bool low_latency_;
+  const AVCodec& codec_;
+  EncodeSettings settings_;
   Stream stream_;
   FramePool downloads_;
+  AVPixelFormat pixel_format_;
   VideoFormat video_;
   Track track_;
   std::optional<FrameTimes> times_;
+  std::int64_t reorder_delay_ = 0;
   std::optional<ffmpeg::FrameExporter> exporter_;
   AvCodecContext encoder_;
+  Tags unused_options_;
+  bool has_frames_ = false;
   Frame waiting_;  // On its way to the host.
 };
 

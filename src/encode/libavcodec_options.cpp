@@ -115,6 +115,7 @@ void translate_svt_av1(Translation& job) {
   const Compression& compression = job.compression;
   const std::string list = "svtav1-params";
   if (job.settings.mode == RateMode::lossless) job.refuse("lossless coding");
+  if (job.settings.gop == 1) job.refuse("key frames alone");
   if (job.settings.low_latency()) job.refuse("one packet out for each frame in");
   if (job.settings.mode == RateMode::constant) job.refuse("a constant bitrate");
   job.set("preset", job.by_preset({12, 11, 10, 8, 6, 5, 4}));
@@ -148,12 +149,15 @@ void translate_aom_or_vpx(Translation& job) {
 
 void translate_aom(Translation& job) {
   translate_aom_or_vpx(job);
-  const bool realtime = job.settings.low_latency() || job.settings.preset.level <= 2;
+  // Its real-time mode is not exact.
+  const bool realtime = job.settings.mode != RateMode::lossless &&
+                        (job.settings.low_latency() || job.settings.preset.level <= 2);
   if (realtime) job.set("usage", "realtime");
   job.set("cpu-used",
           job.by_preset(realtime ? ByPreset{8, 7, 7, 6, 6, 5, 5} : ByPreset{6, 6, 6, 5, 4, 3, 2}));
   if (job.settings.mode == RateMode::lossless) {
     job.set("crf", 0);
+    job.encoder.qmin = job.encoder.qmax = 0;
     job.append("aom-params", "lossless=1");
   }
 }
@@ -181,7 +185,7 @@ void translate_nvenc(Translation& job) {
   if (job.settings.mode == RateMode::lossless) job.set("tune", "lossless");
   if (job.settings.mode == RateMode::constant) job.set("rc", "cbr");
   if (job.settings.mode == RateMode::quality) {
-    job.set("cq", av1 ? on_av1_scale(job.settings.quality) : job.settings.quality);
+    job.set("cq", nvenc_quality(job.settings.quality, av1));
   }
   if (compression.qp) job.set("qp", av1 ? 4 * on_av1_scale(*compression.qp) : *compression.qp);
   if (compression.lookahead) job.set("rc-lookahead", *compression.lookahead);

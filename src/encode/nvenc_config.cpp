@@ -176,7 +176,7 @@ void set_rate_control(const EncodeSettings& settings, Codec codec, NV_ENC_RC_PAR
       control.constQP = settings.compression.qp ? constant_qp(*settings.compression.qp, codec) : NV_ENC_QP{};
       break;
     case RateMode::quality: {
-      const double quality = codec == Codec::av1 ? on_av1_scale(settings.quality) : settings.quality;
+      const double quality = nvenc_quality(settings.quality, codec == Codec::av1);
       const long fixed_point = std::lround(quality * 256);
       control.rateControlMode = NV_ENC_PARAMS_RC_VBR;
       control.targetQuality = static_cast<std::uint8_t>(fixed_point / 256);

@@ -222,7 +222,7 @@ class NvencEncoder final : public EncodeSession {
     buffers_.give_back(buffer);
 
     const auto shown = static_cast<std::int64_t>(lock.outputTimeStamp);
-    times_.stamp(packet, shown, collected_ - config_.reorder_delay());
+    times_.stamp(packet, shown, config_.reorder_delay());
     packet.key_frame = lock.pictureType == NV_ENC_PIC_TYPE_IDR;
     packets.push_back(std::move(packet));
     count_lock(collected_++);

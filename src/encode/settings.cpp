@@ -19,6 +19,7 @@ namespace {
 constexpr double default_quality = 23;
 constexpr int default_gop = 250;
 constexpr Rational default_frame_rate{25, 1};
+constexpr std::int64_t min_bits = 1000;     // x264 counts in thousands, and 0 turns its limits off.
 constexpr std::int64_t max_bits = INT_MAX;  // libavcodec's buffer size is an int.
 
 struct CodecNames {
@@ -102,7 +103,7 @@ Rates rates_of(const Compression& compression, Rational frame_rate) {
   if (rates.buffer == 0) {
     const double seconds = compression.tuning == Tuning::quality ? 2 : 1 / frame_rate.value();
     const auto bits = static_cast<std::int64_t>(std::ceil(static_cast<double>(rates.max) * seconds));
-    rates.buffer = std::min(bits, max_bits);
+    rates.buffer = bits == 0 ? 0 : std::clamp(bits, min_bits, max_bits);
   }
   return rates;
 }
@@ -110,12 +111,14 @@ Rates rates_of(const Compression& compression, Rational frame_rate) {
 }  // namespace
 
 Rates Rates::with_average(std::int64_t bits_per_second) const {
-  const auto scaled = [&](std::int64_t bits) { return std::min(bits * bits_per_second / average, max_bits); };
+  const auto scaled = [&](std::int64_t bits) {
+    return bits == 0 ? 0 : std::clamp(bits * bits_per_second / average, min_bits, max_bits);
+  };
   return {bits_per_second, scaled(max), scaled(buffer)};
 }
 
 void validate_bitrate(const char* option, std::int64_t bits) {
-  require_within<std::int64_t>(option, bits, 1000, max_bits);
+  require_within<std::int64_t>(option, bits, min_bits, max_bits);
 }
 
 void validate(const EncoderOptions& options) {
@@ -173,7 +176,16 @@ VideoFormat converted_video(const EncodeSettings& settings, PixelFormat format) 
   return video;
 }
 
-int on_av1_scale(double quality) { return static_cast<int>(std::lround(quality * 63 / 51)); }
+int on_av1_scale(double quality) {
+  // Between 18 and 30 this matches the SSIM of x264; beyond, it runs on to the ends of both scales.
+  const auto between = [&](double from, double to, double low, double high) {
+    return static_cast<int>(std::lround(std::lerp(low, high, (quality - from) / (to - from))));
+  };
+  if (quality < 18) return between(0, 18, 0, 21);
+  return quality < 30 ? between(18, 30, 21, 49) : between(30, 51, 49, 63);
+}
+
+double nvenc_quality(double quality, bool av1) { return av1 ? std::round(quality * 63 / 51) : quality; }
 
 const char* display_name(Codec codec) { return names_of(codec).display_name; }
 

@@ -59,6 +59,9 @@ bool lacks_chroma_planes(PixelFormat format);
 /// A quality or quantiser on H.264's scale, moved to AV1's and VP9's, which ends at 63.
 int on_av1_scale(double quality);
 
+/// NVENC's constant quality, whose scale is H.264's, stretched to 63 for AV1.
+double nvenc_quality(double quality, bool av1);
+
 /// The codec's name in prose: "H.264".
 const char* display_name(Codec codec);
 

@@ -8,11 +8,12 @@
 namespace cuvio {
 namespace {
 
-/// The level before make_codec_context()'s offset was added to it.
+/// The level before the offset that quietens a codec or a muxer was added to it.
 int original_level(void* source, int level) {
   const AVClass* const kind = source != nullptr ? *static_cast<const AVClass**>(source) : nullptr;
-  if (kind != avcodec_get_class()) return level;
-  return level - static_cast<const AVCodecContext*>(source)->log_level_offset;
+  if (kind == nullptr || kind->log_level_offset_offset == 0) return level;
+  return level -
+         *reinterpret_cast<const int*>(static_cast<const char*>(source) + kind->log_level_offset_offset);
 }
 
 void forward(void* source, int level, const char* format, va_list arguments) {

@@ -27,12 +27,6 @@ Rational nominal_rate(const Track& video) {
   return {static_cast<int>(std::lround(std::min(average, 1e6) * 1000)), 1000};
 }
 
-std::optional<std::int64_t> expected_frames(const Track& video, std::optional<double> file_seconds) {
-  const std::optional<double> seconds = video.duration_seconds ? video.duration_seconds : file_seconds;
-  if (video.frame_count || !seconds || !nominal_rate(video).known()) return video.frame_count;
-  return std::llround(*seconds * nominal_rate(video).value());
-}
-
 ReaderOptions reader_options(ReaderOptions options) {
   // A side that is worked out should come out even, or the writer would cut a row off.
   TransformOptions& transform = options.transform;
@@ -107,6 +101,16 @@ void add_other_tracks(const std::vector<Track>& tracks, int video, const std::st
   }
 }
 
+std::optional<Frame> read_unless_stopped(VideoReader& reader, const std::stop_token& stop, bool& stopped) {
+  try {
+    if (!stop.stop_requested()) return reader.read();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::cancelled || !stop.stop_requested()) throw;
+  }
+  stopped = true;
+  return std::nullopt;
+}
+
 }  // namespace
 
 TranscodeResult transcode(const std::string& input, const std::string& output,
@@ -121,20 +125,18 @@ TranscodeResult transcode(const std::string& input, const std::string& output,
   const std::vector<Track> tracks = demuxer.tracks();
   const std::string input_name = demuxer.name();
   const Tags file_tags = demuxer.tags();
-  const std::optional<double> file_seconds = demuxer.duration_seconds();
 
   std::optional<ShiftedOutput> out;
   ReaderOptions reading = reader_options(options.reader);
   reading.on_other_packet = [&](const Packet& packet) { out->write(packet); };
   VideoReader reader(std::move(demuxer), reading);
+  const std::stop_callback on_stop(options.stop, [&] { reader.interrupt(); });
   out.emplace(output, writer_options(options, reader, file_tags));
   add_other_tracks(tracks, reader.track().index, input_name, *out);
 
-  TranscodeProgress progress{.expected_frames = expected_frames(reader.track(), file_seconds)};
+  TranscodeProgress progress{.expected_frames = reader.estimated_frames()};
   bool stopped = false;
-  while (!(stopped = options.stop.stop_requested())) {
-    std::optional<Frame> frame = reader.read();
-    if (!frame) break;
+  while (std::optional<Frame> frame = read_unless_stopped(reader, options.stop, stopped)) {
     if (options.on_frame) options.on_frame(*frame);
     out->write(std::move(*frame));
     ++progress.frames;
