@@ -50,5 +50,6 @@ void add_info(Command& program);
 void add_decode(Command& program);
 void add_thumbnails(Command& program);
 void add_transcode(Command& program);
+void add_selftest(Command& program);
 
 }  // namespace cuvio::cli

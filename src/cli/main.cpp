@@ -15,6 +15,7 @@ int main(int argc, char** argv) {
       add_decode(program);
       add_thumbnails(program);
       add_transcode(program);
+      add_selftest(program);
     });
     finish_output();
     // All files are closed. The driver's exit handlers would only free what the system frees anyway.

@@ -10,6 +10,13 @@
 namespace cuvio::cli {
 namespace {
 
+Context start(std::optional<int> device, Backend backend) {
+  if (device) return *device < 0 ? Context::cpu() : Context::primary(*device);
+  return backend == Backend::hardware ? Context::primary() : Context::automatic();
+}
+
+}  // namespace
+
 int parse_device(const std::string& text) {
   std::string name = lower_case(text);
   if (name == "cpu") return -1;
@@ -19,13 +26,6 @@ int parse_device(const std::string& text) {
     reject(text, "a GPU's number or cpu");
   return static_cast<int>(parse_integer(name, 0, 1023));
 }
-
-Context start(std::optional<int> device, Backend backend) {
-  if (device) return *device < 0 ? Context::cpu() : Context::primary(*device);
-  return backend == Backend::hardware ? Context::primary() : Context::automatic();
-}
-
-}  // namespace
 
 void ReadingFlags::add_to(Command& command) {
   command.heading("Reading");

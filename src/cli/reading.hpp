@@ -8,6 +8,9 @@
 
 namespace cuvio::cli {
 
+/// "0", "cuda:1", or "cpu", which is -1.
+int parse_device(const std::string& text);
+
 /// The options of every command that reads video.
 struct ReadingFlags {
   ReaderOptions reader;

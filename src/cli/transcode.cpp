@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "console.hpp"
+#include "encoding.hpp"
 #include "interrupt.hpp"
 #include "picture_flags.hpp"
 #include "reading.hpp"
-#include "values.hpp"
 
 namespace cuvio::cli {
 namespace {
@@ -21,27 +21,6 @@ struct TranscodeFlags {
   PictureFlags picture;
   WriterOptions writer;
 };
-
-void choose_encoder(const std::string& name, WriterOptions& writer) {
-  const std::string lower = lower_case(name);
-  writer.backend = lower == "nvenc" ? Backend::hardware : Backend::automatic;
-  writer.encoder = lower == "auto" || lower == "nvenc" ? "" : lower;
-}
-
-void add_encoding_flags(Command& command, WriterOptions& writer) {
-  Compression& compression = writer.compression;
-  command.heading("Encoding");
-  command.option("--codec", "h264|hevc|av1|vp9", "By default H.264, if the container holds it",
-                 [&](const std::string& text) { writer.codec = parse_codec(text); });
-  command.option("--encoder", "auto|nvenc|NAME", "NVENC where it opens, NVENC only, or one of libavcodec's",
-                 [&](const std::string& text) { choose_encoder(text, writer); });
-  command.option("--preset", "P", "From p1, the fastest, to p7, the best; or x264's names",
-                 [&](const std::string& text) { compression.preset = text; });
-  command.option("--quality", "N", "Constant quality from 1, the best, to 51; by default 23",
-                 [&](const std::string& text) { compression.quality = parse_number(text, 1, 51); });
-  command.option("--bitrate", "RATE", "The average bitrate, in place of a quality: 5M or 800k",
-                 [&](const std::string& text) { compression.bitrate = parse_bitrate(text); });
-}
 
 ExitStatus run(const TranscodeFlags& flags) {
   TranscodeOptions options{.reader = flags.reading.reader, .writer = flags.writer, .stop = interrupt_token()};

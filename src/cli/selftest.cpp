@@ -1,0 +1,189 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "console.hpp"
+#include "cuvio/decoder.hpp"
+#include "cuvio/encoder.hpp"
+#include "cuvio/error.hpp"
+#include "cuvio/transform.hpp"
+#include "interrupt.hpp"
+#include "reading.hpp"
+#include "values.hpp"
+
+namespace cuvio::cli {
+namespace {
+
+constexpr double least_psnr = 32;
+
+struct SelftestFlags {
+  std::optional<int> device;  ///< -1 for the CPU.
+  Size size{640, 360};
+  int frames = 60;
+};
+
+struct Trial {
+  Codec codec;
+  PixelFormat format;
+  Backend backend;
+};
+
+/// Waves that move fast enough for a frame in the wrong place to fail.
+Frame draw(Size size, int index) {
+  Frame frame(Context::cpu(), formats::yuv444p, size.width, size.height);
+  const FrameAccess pixels = frame.access();
+  std::vector<double> across(size.width);
+  for (int component = 0; component < 3; ++component) {
+    const Plane plane = pixels.plane(component);
+    for (int x = 0; x < size.width; ++x) across[x] = std::sin((x + 6 * index) / (11.0 + 5 * component));
+    for (int y = 0; y < size.height; ++y) {
+      const double amplitude = (component == 0 ? 80 : 30) * std::cos((y - 2 * index) / 17.0);
+      std::transform(across.begin(), across.end(), plane.data + y * plane.pitch,
+                     [&](double wave) { return static_cast<std::uint8_t>(128 + amplitude * wave); });
+    }
+  }
+  return frame;
+}
+
+/// Of two yuv444p frames in host memory.
+double psnr(const Frame& a, const Frame& b) {
+  const FrameAccess first = a.access();
+  const FrameAccess second = b.access();
+  std::int64_t squares = 0;
+  for (int component = 0; component < 3; ++component) {
+    const Plane left = first.plane(component);
+    const Plane right = second.plane(component);
+    for (int y = 0; y < left.height; ++y) {
+      for (int x = 0; x < left.width; ++x) {
+        const int difference = left.data[y * left.pitch + x] - right.data[y * right.pitch + x];
+        squares += difference * difference;
+      }
+    }
+  }
+  return 10 * std::log10(255.0 * 255 * 3 * a.width() * a.height() / static_cast<double>(squares));
+}
+
+template <class Work>
+double seconds_of(Work&& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+/// Every format that NVENC has. Without NVENC, H.264 and HEVC in software, which still try NVDEC.
+std::vector<Trial> trials_for(const EncoderCapabilities& nvenc) {
+  if (nvenc.codecs.empty()) {
+    return {{Codec::h264, formats::nv12, Backend::software}, {Codec::hevc, formats::nv12, Backend::software}};
+  }
+  std::vector<Trial> trials;
+  for (const EncoderCapability& card : nvenc.codecs) {
+    trials.push_back({card.codec, formats::nv12, Backend::hardware});
+    if (card.ten_bit) trials.push_back({card.codec, formats::p010, Backend::hardware});
+    if (card.yuv444) trials.push_back({card.codec, formats::yuv444p, Backend::hardware});
+  }
+  return trials;
+}
+
+/// Returns what is wrong with the decoded frames; nothing if they are the clip.
+std::string judge(const std::vector<Frame>& decoded, const std::vector<Frame>& clip, double& worst_psnr) {
+  if (decoded.size() != clip.size())
+    return fmt::format("{} of {} frames came back", decoded.size(), clip.size());
+  const Transform widen(Context::cpu(), {.format = formats::yuv444p});
+  for (int index = 0; index < std::ssize(clip); ++index) {
+    const Frame& frame = decoded[index];
+    if (frame.pts != index) return fmt::format("frame {} came back as frame {}", frame.pts, index);
+    if (frame.width() != clip[index].width() || frame.height() != clip[index].height()) {
+      return fmt::format("frame {} came back as {}x{}", index, frame.width(), frame.height());
+    }
+    worst_psnr = std::min(worst_psnr, psnr(widen.apply(frame.to_host(), nullptr), clip[index]));
+  }
+  return worst_psnr < least_psnr ? fmt::format("the PSNR is under {} dB", least_psnr) : "";
+}
+
+/// Prints the rest of the trial's line, and returns whether it passed.
+bool round_trip(const Context& context, const Trial& trial, const std::vector<Frame>& clip) {
+  const Transform narrow(Context::cpu(), {.format = trial.format});
+  std::vector<Frame> frames;
+  frames.reserve(clip.size());
+  for (const Frame& frame : clip) frames.push_back(narrow.apply(frame, nullptr).to(context));
+
+  const char* const preset = trial.backend == Backend::hardware ? "p4" : "p1";
+  Encoder encoder({clip[0].width(), clip[0].height(), trial.format, {30, 1}},
+                  {.context = context,
+                   .codec = trial.codec,
+                   .backend = trial.backend,
+                   .compression = {.preset = preset, .quality = 20, .gop = 25}});
+  const double encoding = seconds_of([&] {
+    for (const Frame& frame : frames) encoder.send(frame);
+    encoder.flush();
+  });
+
+  Decoder decoder(encoder.track(), {.context = context});
+  frames.clear();
+  const double decoding = seconds_of([&] {
+    while (const std::optional<Packet> packet = encoder.receive()) decoder.send(*packet);
+    decoder.flush();
+    while (std::optional<Frame> frame = decoder.receive()) frames.push_back(std::move(*frame));
+    if (!frames.empty()) static_cast<void>(frames.back().access());
+  });
+
+  double worst_psnr = INFINITY;
+  const std::string fault = judge(frames, clip, worst_psnr);
+  const auto count = static_cast<double>(clip.size());
+  print_output(fmt::format("{:<9} {:>6.0f} fps  {:<9} {:>6.0f} fps  {:>5.1f} dB  {}\n",
+                           encoder.backend().name, count / encoding, decoder.backend().name, count / decoding,
+                           worst_psnr, fault.empty() ? "ok" : "FAILED: " + fault));
+  return fault.empty();
+}
+
+ExitStatus run(const SelftestFlags& flags) {
+  const Context context = !flags.device       ? Context::automatic()
+                          : *flags.device < 0 ? Context::cpu()
+                                              : Context::primary(*flags.device);
+  const EncoderCapabilities nvenc = encoder_capabilities(context);
+  if (nvenc.codecs.empty()) print_output(fmt::format("NVENC is not tested: {}\n", nvenc.unavailable_reason));
+  std::vector<Frame> clip;
+  clip.reserve(flags.frames);
+  for (int index = 0; index < flags.frames; ++index) clip.push_back(draw(flags.size, index));
+
+  print_output(fmt::format("{} frames of {}x{}\n{:<15}{:<22}{:<22}worst PSNR\n", flags.frames,
+                           flags.size.width, flags.size.height, "codec", "encoder", "decoder"));
+  bool passed = true;
+  for (const Trial& trial : trials_for(nvenc)) {
+    if (interrupt_token().stop_requested()) return interrupted;
+    print_output(fmt::format("{:<5} {:<9}", to_string(trial.codec), to_string(trial.format)));
+    try {
+      passed = round_trip(context, trial, clip) && passed;
+    } catch (const Error& error) {
+      print_output(fmt::format("FAILED: {}\n", error.what()));
+      passed = false;
+    }
+  }
+  return passed ? done : failed;
+}
+
+}  // namespace
+
+void add_selftest(Command& program) {
+  const auto flags = std::make_shared<SelftestFlags>();
+  Command command =
+      program.add_command("selftest", "Round-trip a generated clip through every codec of the card");
+  command.option("--device", "N|cpu", "The GPU to test; by default the first",
+                 [flags](const std::string& text) { flags->device = parse_device(text); });
+  command.option("--size", "WxH", "Of the clip; by default 640x360", [flags](const std::string& text) {
+    Size& size = flags->size = parse_size(text);
+    if (size.width == 0) size.width = (size.height * 8 + 4) / 9 * 2;
+    if (size.height == 0) size.height = (size.width * 9 + 16) / 32 * 2;
+  });
+  command.option("--frames", "N", "Of the clip; by default 60", [flags](const std::string& text) {
+    flags->frames = static_cast<int>(parse_integer(text, 1, 1000));
+  });
+  command.on_run([flags] { return run(*flags); });
+}
+
+}  // namespace cuvio::cli
