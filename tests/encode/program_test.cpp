@@ -1,0 +1,99 @@
+#include "encode/clips.hpp"
+#include "support/files.hpp"
+#include "support/process.hpp"
+
+namespace cuvio::test {
+namespace {
+
+Outcome cuvio_with(const std::string& words, const Arguments& environment = {}) {
+  Arguments command = split(words, ' ');
+  command.insert(command.begin(), built_program("cuvio"));
+  return run(command, environment);
+}
+
+std::string on_doubles() {
+  const std::string folder = built_program("../doubles/");
+  return "LD_LIBRARY_PATH=" + folder + "cuda:" + folder + "nvcuvid:" + folder + "nvenc";
+}
+
+testing::AssertionResult says(const std::string& text, const std::string& words) {
+  return text.find(words) != std::string::npos ? testing::AssertionSuccess()
+                                               : testing::AssertionFailure() << text;
+}
+
+const std::string short_selftest = "selftest --size 192x144 --frames 6";
+
+TEST(Selftest, WithoutAGpuTriesTheSoftwareCodecsAndSaysSo) {
+  const Outcome outcome = cuvio_with(short_selftest + " --device cpu");
+  EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+  EXPECT_TRUE(says(outcome.out, "NVENC is not tested"));
+  EXPECT_TRUE(says(outcome.out, "hevc  nv12     libx265"));
+}
+
+TEST(Selftest, TriesEveryFormatOfTheCardAndFailsWithIt) {
+  const Outcome outcome = cuvio_with(short_selftest, {on_doubles()});
+  EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+  for (const char* line : {"h264  nv12     nvenc", "h264  yuv444p  nvenc", "hevc  p010     nvenc"}) {
+    EXPECT_TRUE(says(outcome.out, line));
+  }
+  const Outcome broken = cuvio_with(short_selftest, {on_doubles(), "NVENC_DOUBLE_FAIL=nvEncLockBitstream"});
+  EXPECT_EQ(broken.status, 1);
+  EXPECT_TRUE(says(broken.out, "FAILED: NVENC cannot deliver a packet"));
+}
+
+class EncodingFlags : public testing::Test {
+ protected:
+  EncodingFlags() { ffmpeg({"-f", "lavfi", "-i", "testsrc2=192x128:d=0.2", folder_ / "in.mp4"}); }
+
+  Outcome transcode(const std::string& flags, const Arguments& environment = {}) const {
+    return cuvio_with("transcode -y " + folder_ / "in.mp4 " + folder_ / "out.mp4 " + flags, environment);
+  }
+
+  void expect_fields(const std::string& flags, const Tags& expected) const {
+    const Outcome outcome = transcode(flags, {on_doubles(), "NVENC_DOUBLE_DUMP=" + folder_ / "dump"});
+    EXPECT_TRUE(says(outcome.err, "encoder nvenc"));
+    const std::string dump = read_file(folder_ / "dump");
+    for (const auto& [name, value] : expected) {
+      EXPECT_NE(dump.find("." + name + "=" + value + "\n"), std::string::npos) << flags << ": " << name;
+    }
+  }
+
+  ScratchFolder folder_;
+};
+
+TEST_F(EncodingFlags, ReachNvenc) {
+  expect_fields(
+      "--codec H265 --preset P6 --quality 30 --max-bitrate 3M --gop 50 --b-frames 1 --lookahead 5 --aq on",
+      {{"encodeGUID", "HEVC"},
+       {"presetGUID", "P6"},
+       {"targetQuality", "30"},
+       {"maxBitRate", "3000000"},
+       {"gopLength", "50"},
+       {"frameIntervalP", "2"},
+       {"lookaheadDepth", "5"},
+       {"enableAQ", "1"}});
+  expect_fields("--tune low-latency --bitrate 800k --cbr --buffer-size 100k", {{"tuningInfo", "2"},
+                                                                               {"rateControlMode", "2"},
+                                                                               {"averageBitRate", "800000"},
+                                                                               {"vbvBufferSize", "100000"}});
+  expect_fields("--qp 31", {{"constQP.qpInterP", "31"}});
+  expect_fields("--lossless", {{"tuningInfo", "4"}});
+}
+
+TEST_F(EncodingFlags, ReachLibavcodecAndTheMuxer) {
+  const Outcome outcome =
+      transcode("--encoder software --encoder-option profile=baseline --container mkv", {on_doubles()});
+  EXPECT_TRUE(says(outcome.err, "encoder libx264"));
+  EXPECT_EQ(probe(folder_ / "out.mp4", "stream=profile:format=format_name"),
+            (Arguments{"Constrained Baseline", "\"matroska,webm\""}));
+}
+
+TEST_F(EncodingFlags, WrongOnesAreWrongUsage) {
+  for (const char* flags :
+       {"--tune film", "--aq maybe", "--encoder-option crf", "--qp 20 --bitrate 1M", "--preset p9"}) {
+    EXPECT_EQ(transcode(flags).status, 2) << flags;
+  }
+}
+
+}  // namespace
+}  // namespace cuvio::test
