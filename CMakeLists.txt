@@ -8,6 +8,7 @@ option(CUVIO_BUILD_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
 option(CUVIO_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(CUVIO_INSTALL "Install cuvio with the rest of the build" ${PROJECT_IS_TOP_LEVEL})
 option(CUVIO_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
+option(CUVIO_QUICK_BUILD "Precompile the standard headers, and leave the test suites unoptimised" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_SHARED_LIBS "Build cuvio as a shared library" ON)
@@ -45,4 +46,8 @@ endif()
 
 if(CUVIO_BUILD_BENCHMARKS)
   add_subdirectory(bench)
+endif()
+
+if(CUVIO_QUICK_BUILD)
+  include(cmake/QuickBuild.cmake)
 endif()

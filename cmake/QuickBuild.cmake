@@ -1,0 +1,61 @@
+# Most of the time of a clean build goes into parsing the same standard headers for each file, and into
+# optimising test code that runs once. This spares both.
+
+set(standard_headers
+  <algorithm> <array> <atomic> <chrono> <cmath> <condition_variable> <deque> <filesystem> <functional> <map>
+  <memory> <mutex> <optional> <set> <span> <string> <thread> <vector>)
+
+function(targets_below folder result)
+  get_directory_property(found DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  get_directory_property(children DIRECTORY ${folder} SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    targets_below(${child} more)
+    list(APPEND found ${more})
+  endforeach()
+  set(${result} ${found} PARENT_SCOPE)
+endfunction()
+
+# precompile(HEADERS header... TARGETS target...): the first target compiles them, and the others reuse that.
+function(precompile)
+  cmake_parse_arguments(PARSE_ARGV 0 "" "" "" "HEADERS;TARGETS")
+  # A file with flags of its own reads the headers as text, which is no reason for a warning.
+  set_target_properties(${_TARGETS} PROPERTIES PCH_WARN_INVALID OFF)
+  list(POP_FRONT _TARGETS owner)
+  target_precompile_headers(${owner} PRIVATE ${_HEADERS})
+  foreach(target IN LISTS _TARGETS)
+    target_precompile_headers(${target} REUSE_FROM ${owner})
+  endforeach()
+endfunction()
+
+precompile(HEADERS ${standard_headers} <fmt/format.h> TARGETS cuvio_objects)
+if(CUVIO_BUILD_PROGRAM)
+  precompile(HEADERS ${standard_headers} <fmt/format.h> TARGETS cuvio_program)
+endif()
+
+if(CUVIO_BUILD_TESTS)
+  find_package(GTest REQUIRED)
+  # The static libraries of the tests and the doubles work on every pixel, so they stay optimised.
+  targets_below(${PROJECT_SOURCE_DIR}/tests targets)
+  list(REMOVE_ITEM targets cuvio_internal cuvio_test_support doubles_common)
+  set(doubles doubles_common)
+  set(helpers cuvio_test_support)
+  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+  add_library(cuvio_suite_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+  target_link_libraries(cuvio_suite_headers PRIVATE cuvio_test_support)
+  set(suites cuvio_suite_headers)
+  foreach(target IN LISTS targets)
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL SHARED_LIBRARY)
+      list(APPEND doubles ${target})
+    elseif(type STREQUAL STATIC_LIBRARY)
+      list(APPEND helpers ${target})
+    elseif(type MATCHES "EXECUTABLE|OBJECT_LIBRARY")
+      list(APPEND suites ${target})
+    endif()
+  endforeach()
+
+  set_property(TARGET ${suites} APPEND PROPERTY COMPILE_OPTIONS -O0)
+  precompile(HEADERS ${standard_headers} TARGETS ${doubles})
+  precompile(HEADERS ${standard_headers} <gtest/gtest.h> TARGETS ${helpers})
+  precompile(HEADERS ${standard_headers} <gtest/gtest.h> TARGETS ${suites})
+endif()
