@@ -10,7 +10,9 @@ DISTINCT_CLIPS = 20
 
 def one_second(tools: Tools, source: Path, index: int, size: str, target: Path) -> Command:
     coding = ("-c:v", "libx264", "-preset", "fast", "-b:v", "8M", "-sc_threshold", "0")
-    return tools.ffmpeg_command("-ss", str(index % 5 * 2), "-i", source, "-frames:v", "30", "-s", size, *coding, target)
+    return tools.ffmpeg_command(
+        "-ss", str(index % 5 * 2), "-i", source, "-frames:v", "30", "-s", size, *coding, target
+    )
 
 
 def make_short_clips(tools: Tools, clips: Path, folder: Path) -> None:
@@ -21,7 +23,9 @@ def make_short_clips(tools: Tools, clips: Path, folder: Path) -> None:
     ]
     (folder / "equal").mkdir()
     (folder / "sized").mkdir()
-    commands += [one_second(tools, source, index, "1920x1080", folder / "equal" / f"{index}.mp4") for index in range(5)]
+    commands += [
+        one_second(tools, source, index, "1920x1080", folder / "equal" / f"{index}.mp4") for index in range(5)
+    ]
     for index in range(DISTINCT_CLIPS):
         size = f"{1920 - 32 * index}x{1080 - 18 * index}"
         commands.append(one_second(tools, source, index, size, folder / "sized" / f"{size}.mp4"))

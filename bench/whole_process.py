@@ -10,7 +10,10 @@ X264 = ("-c:v", "libx264", "-preset", "veryfast")
 
 def row(job: str, ours: float, peer: str, theirs: float, target: str, met: bool) -> None:
     verdict = "met" if met else "**missed**"
-    print(f"| {job} | {ours:.2f} s | {peer}: {theirs:.2f} s | {theirs / ours:.2f}x | {target} {verdict} |", flush=True)
+    print(
+        f"| {job} | {ours:.2f} s | {peer}: {theirs:.2f} s | {theirs / ours:.2f}x | {target} {verdict} |",
+        flush=True,
+    )
 
 
 def ffmpeg_decode(tools: Tools, clip: Path) -> Command:
