@@ -73,9 +73,8 @@ Header read_vc1(const Packet& packet, HeaderParser& parser) {
     if (unit[0] == entry_point) header.resets_state = true;
   }
   // The parser finds a picture by its start code, which ASF and Matroska leave out.
-  ByteVector bytes;
-  if (BitReader(packet.data()).bits(24) != 1) bytes = {0, 0, 1, 0x0d};
-  bytes.insert(bytes.end(), packet.data().begin(), packet.data().end());
+  ByteVector bytes(packet.data().begin(), packet.data().end());
+  if (BitReader(packet.data()).bits(24) != 1) bytes.insert(bytes.begin(), {0, 0, 1, 0x0d});
   const int type = parser.parse(Packet(bytes)).pict_type;
   const bool bidirectional = type == AV_PICTURE_TYPE_B || type == AV_PICTURE_TYPE_BI;
   header.coding = type == AV_PICTURE_TYPE_I ? Coding::intra
