@@ -172,8 +172,15 @@ TEST_P(Transcode, NeverReplacesItsInput) {
 
 CUVIO_ON_EACH_CONTEXT(Transcode);
 
-class CorpusTranscode : public OnEachContext {
+constexpr int corpus_parts = 8;
+
+/// The parameters are whether to use the GPU, and which part of the corpus.
+class CorpusTranscode : public GpuTest, public testing::WithParamInterface<std::tuple<bool, int>> {
  protected:
+  void SetUp() override {
+    if (std::get<0>(GetParam())) use_gpu();
+  }
+
   void check(const CorpusFile& file) const {
     const ScratchFolder folder;
     const TransformOptions thumbnail{
@@ -181,10 +188,12 @@ class CorpusTranscode : public OnEachContext {
     const std::vector<Frame> expected = read_all(file.path, thumbnail);
     for (const char* name : {"out.mp4", "out.mkv"}) {
       SCOPED_TRACE(file.name + " to " + name);
-      transcode(file.path, folder / name,
-                {.reader = {.context = context()},
-                 .writer = {.compression = {.preset = "ultrafast", .b_frames = 2}}});
+      const TranscodeResult result =
+          transcode(file.path, folder / name,
+                    {.reader = {.context = context()},
+                     .writer = {.compression = {.preset = "ultrafast", .b_frames = 2}}});
       const std::vector<Frame> frames = read_all(folder / name, thumbnail);
+      EXPECT_EQ(result.input.frames, file.frames);
       ASSERT_EQ(std::ssize(frames), file.frames);
       double worst_time = 0;
       double worst_psnr = INFINITY;
@@ -194,7 +203,7 @@ class CorpusTranscode : public OnEachContext {
         worst_psnr = std::min(worst_psnr, psnr(bytes_of(frames[index]), bytes_of(expected[index])));
       }
       EXPECT_LE(worst_time, 0.0011);
-      EXPECT_GT(worst_psnr, 28);
+      EXPECT_GT(worst_psnr, file.width % 2 == 0 ? 28 : 24);  // Cutting a column off moves the thumbnail.
       EXPECT_NEAR(frames[0].appearance.pixel_aspect.value() / expected[0].appearance.pixel_aspect.value(), 1,
                   0.01);
     }
@@ -203,7 +212,8 @@ class CorpusTranscode : public OnEachContext {
 
 TEST_P(CorpusTranscode, KeepsEveryFrameItsTimeAndItsLook) {
   if (corpus().empty()) GTEST_SKIP() << "CUVIO_CORPUS is not set";
-  for (const CorpusFile& file : corpus()) {
+  for (std::size_t index = std::get<1>(GetParam()); index < corpus().size(); index += corpus_parts) {
+    const CorpusFile& file = corpus()[index];
     try {
       check(file);
     } catch (const Error& error) {
@@ -212,7 +222,10 @@ TEST_P(CorpusTranscode, KeepsEveryFrameItsTimeAndItsLook) {
   }
 }
 
-CUVIO_ON_EACH_CONTEXT(CorpusTranscode);
+INSTANTIATE_TEST_SUITE_P(Cpu, CorpusTranscode,
+                         testing::Combine(testing::Values(false), testing::Range(0, corpus_parts)));
+INSTANTIATE_TEST_SUITE_P(Gpu, CorpusTranscode,
+                         testing::Combine(testing::Values(true), testing::Range(0, corpus_parts)));
 
 }  // namespace
 }  // namespace cuvio::test
