@@ -41,6 +41,7 @@ template <class Configure>
 void with_av1_config([[maybe_unused]] NV_ENC_CONFIG& config, [[maybe_unused]] Configure&& configure) {
 #if CUVIO_NVENC_AT_LEAST(12, 0)
   config.profileGUID = NV_ENC_AV1_PROFILE_MAIN_GUID;
+  config.encodeCodecConfig.av1Config.level = NV_ENC_LEVEL_AV1_AUTOSELECT;  // Here 0 is level 2.0.
   configure(config.encodeCodecConfig.av1Config);
 #endif
 }

@@ -240,6 +240,8 @@ void set_h264(NvencConfig& config, const EncodeSettings& settings) {
   NV_ENC_CONFIG_H264& h264 = config.coding.encodeCodecConfig.h264Config;
   set_for_h264_or_hevc(h264, config, settings);
   describe(h264.h264VUIParameters, config.video);
+  // It tells a decoder how few frames it has to hold back.
+  h264.h264VUIParameters.bitstreamRestrictionFlag = 1;
   h264.qpPrimeYZeroTransformBypassFlag = settings.mode == RateMode::lossless;
   if (h264.chromaFormatIDC == 3) {
     config.coding.profileGUID = NV_ENC_H264_PROFILE_HIGH_444_GUID;
@@ -257,12 +259,13 @@ void set_hevc(NvencConfig& config, const EncodeSettings& settings) {
   if (hevc.chromaFormatIDC == 3) config.coding.profileGUID = NV_ENC_HEVC_PROFILE_FREXT_GUID;
 }
 
-void set_av1(NvencConfig& config, const EncodeSettings& settings) {
+void set_av1(NvencConfig& config) {
   with_av1_config(config.coding, [&](auto& av1) {
     const Color& color = config.video.appearance.color;
     set_for_any_codec(av1, config);
-    av1.disableSeqHdr = !settings.repeat_headers;
-    av1.repeatSeqHdr = settings.repeat_headers;
+    // MP4 and Matroska too want the sequence header in each key frame.
+    av1.disableSeqHdr = 0;
+    av1.repeatSeqHdr = 1;
     set_code_point(av1.matrixCoefficients, color.matrix);
     set_code_point(av1.colorPrimaries, color.primaries);
     set_code_point(av1.transferCharacteristics, color.transfer);
@@ -311,7 +314,7 @@ NvencConfig configure_nvenc(const NvencSession& session, const EncodeSettings& s
   set_rate_control(settings, codec, config.coding.rcParams);
   if (codec == Codec::h264) set_h264(config, settings);
   if (codec == Codec::hevc) set_hevc(config, settings);
-  if (codec == Codec::av1) set_av1(config, settings);
+  if (codec == Codec::av1) set_av1(config);
   return config;
 }
 
