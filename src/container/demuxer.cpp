@@ -1,12 +1,15 @@
 #include "cuvio/demuxer.hpp"
 
 #include <algorithm>
+#include <deque>
+#include <set>
 #include <tuple>
 #include <utility>
 
 #include "base/fail.hpp"
 #include "base/log.hpp"
 #include "container/av_reader.hpp"
+#include "container/h264_probe.hpp"
 #include "ffmpeg/packets.hpp"
 #include "ffmpeg/tracks.hpp"
 
@@ -31,8 +34,10 @@ class Demuxer::Impl {
  public:
   explicit Impl(const Input& input) : name(input.name()), reader(detail::ByteSource::open(input)) {
     open();
-    for (AVStream* stream : streams()) tracks.push_back(detail::track_of(*container, *stream));
-    selected.assign(tracks.size(), true);
+    selected.assign(streams().size(), true);
+    finish_probing();
+    for (AVStream* stream : streams().first(selected.size()))
+      tracks.push_back(detail::track_of(*container, *stream));
     format = container->iformat->name;
     tags = detail::tags_of(container->metadata);
     if (container->duration > 0) duration_seconds = static_cast<double>(container->duration) / AV_TIME_BASE;
@@ -50,6 +55,15 @@ class Demuxer::Impl {
 
   std::optional<Packet> read() {
     if (!container) rewind();  // The last try failed.
+    while (!probed_packets_.empty()) {
+      Packet packet = std::move(probed_packets_.front());
+      probed_packets_.pop_front();
+      if (selected[packet.track]) return packet;
+    }
+    return read_from_container();
+  }
+
+  std::optional<Packet> read_from_container() {
     // Demuxers step over damage by themselves, but some report it first, and some never get past it.
     constexpr int max_errors_in_a_row = 100;
     for (int errors = 0; errors < max_errors_in_a_row;) {
@@ -64,7 +78,8 @@ class Demuxer::Impl {
       }
       const auto index = static_cast<std::size_t>(packet->stream_index);
       if (index < selected.size() && selected[index]) {
-        return detail::PacketPayload::from_av(std::move(packet), tracks[index].time_base);
+        return detail::PacketPayload::from_av(std::move(packet),
+                                              detail::from_av(streams()[index]->time_base));
       }
     }
     detail::log(LogLevel::warning, "{}: the rest of it is cut off or damaged", name);
@@ -86,6 +101,7 @@ class Demuxer::Impl {
   /// Opens the input anew, since no seek promises to land on the first packet.
   void rewind() {
     require_seekable();
+    probed_packets_.clear();
     container.reset();
     reader.restart();
     open();
@@ -101,6 +117,7 @@ class Demuxer::Impl {
         (flags & (AVFMT_TS_DISCONT | AVFMT_NOTIMESTAMPS)) != 0 && (flags & AVFMT_NO_BYTE_SEEK) == 0;
     const std::int64_t time = packet.pts != no_timestamp ? packet.pts : packet.dts;
     if (by_position ? packet.position < 0 : time == no_timestamp) return false;
+    probed_packets_.clear();
     const int status = by_position
                            ? av_seek_frame(container.get(), packet.track, packet.position, AVSEEK_FLAG_BYTE)
                            : av_seek_frame(container.get(), packet.track, time, AVSEEK_FLAG_BACKWARD);
@@ -145,7 +162,9 @@ class Demuxer::Impl {
     // Probing decodes a picture to learn its format, for which its quality does not matter.
     std::vector<detail::AvDictionary> owners(container->nb_streams);
     std::vector<AVDictionary*> options;
-    for (detail::AvDictionary& owner : owners) {
+    for (const AVStream* stream : streams()) {
+      detail::AvDictionary& owner = owners[stream->index];
+      if (detail::headers_suffice(*container, *stream)) owner.set("codec_whitelist", "none");
       owner.set("skip_loop_filter", "all");
       owner.set("log_level_offset", std::to_string(detail::quiet_log_offset));
       options.push_back(std::exchange(*owner.address(), nullptr));
@@ -161,6 +180,26 @@ class Demuxer::Impl {
       container->flags |= AVFMT_FLAG_GENPTS;
     }
   }
+
+  /// Reads the formats that probe() has left out.
+  void finish_probing() {
+    constexpr std::size_t max_packets = 1000;
+    std::set<int> unknown;
+    for (const AVStream* stream : streams()) {
+      if (detail::headers_suffice(*container, *stream)) unknown.insert(stream->index);
+    }
+    while (!unknown.empty() && probed_packets_.size() < max_packets) {
+      const std::optional<Packet> packet = read_from_container();
+      if (!packet) return;
+      probed_packets_.push_back(*packet);
+      if (unknown.contains(packet->track) &&
+          detail::read_h264_headers(*streams()[packet->track]->codecpar, *packet)) {
+        unknown.erase(packet->track);
+      }
+    }
+  }
+
+  std::deque<Packet> probed_packets_;
 };
 
 Demuxer::Demuxer(const Input& input)

@@ -154,6 +154,12 @@ void Ledger::set_limits(const ResourceLimits& limits) {
   if (over) trim();
 }
 
+bool Ledger::has_room_for_extra_decoder() const {
+  const std::lock_guard lock(mutex_);
+  if (limits_.memory_bytes == 0 || use_.decoders == 0) return true;
+  return use_.decoder_bytes + use_.decoder_bytes / use_.decoders <= limits_.memory_bytes / 4;
+}
+
 std::size_t Ledger::room_to_wait() const noexcept {
   const std::size_t share = budget_ / 2;
   if (share == 0) return std::numeric_limits<std::size_t>::max();

@@ -59,6 +59,11 @@ class Ledger {
 
   /// How much more the context's readers may keep waiting, of the half of the budget that is theirs.
   std::size_t room_to_wait() const noexcept;
+
+  /// Whether one more decoder, which the work could do without, leaves three quarters of the budget to
+  /// frames.
+  bool has_room_for_extra_decoder() const;
+
   void add_waiting(std::ptrdiff_t bytes) noexcept { waiting_bytes_ += bytes; }
 
  private:

@@ -139,7 +139,7 @@ void Scheduler::add(Piece piece) {
 
 CutAdvice Scheduler::cut_advice() const {
   if (max_workers_ <= 1 || bytes_per_frame_ == 0) return {.wanted = max_workers_ != 1};
-  return {.roomy_frames = frame_budget() / bytes_per_frame_ * 2 / (max_workers_ - 1)};
+  return {.roomy_frames = frame_budget() / bytes_per_frame_ / (max_workers_ - 1)};
 }
 
 bool Scheduler::may_feed() const {
@@ -310,6 +310,7 @@ void Scheduler::add_worker_if_useful() {
     // Decoders open one after the other anyway, and each may be the last that the consumer needs.
     if (!consumer_waiting_ || idle_workers_ > 0 || opening_workers_ > 0 || workers_ >= max_workers_) return;
     if (settings_.engines == 0 && (load_.running >= max_workers_ || load_.open >= 2 * max_workers_)) return;
+    if (!ledger_.has_room_for_extra_decoder()) return;
   }
   if (Segment* const segment = claimable()) add_worker(*segment);
 }

@@ -110,6 +110,15 @@ class VideoReader::Impl {
     select(std::move(numbers), false);
     // The frames wait as they were decoded, and are transformed straight into the tensor, several at a time.
     transform_early_ = false;
+    try {
+      fill_tensor(frames, tensor, tensor_bytes, stream);
+    } catch (...) {
+      select({}, false);
+      throw;
+    }
+  }
+
+  void fill_tensor(std::size_t frames, void* tensor, std::size_t tensor_bytes, CUstream stream) {
     constexpr std::size_t frames_per_launch = 8;
     std::vector<Frame> batch;
     std::optional<PictureDescription> first;
