@@ -1,0 +1,1 @@
+cuvio_add_test(decoder_test SOURCES decoder_test.cpp)

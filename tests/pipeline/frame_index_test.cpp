@@ -1,0 +1,52 @@
+#include "cuvio/frame_index.hpp"
+
+#include <cmath>
+
+#include "support/contexts.hpp"
+
+namespace cuvio::test {
+namespace {
+
+/// Six frames from 1 s on, in milliseconds, of which the third is held for 300 ms.
+const FrameIndex six(
+    {{1000, 100, true}, {1100, 100}, {1200, 300}, {1500, 100, true}, {1600, 100}, {1700, 100}}, {1, 1000});
+
+TEST(FrameIndex, ATimeGivesTheFrameOnShow) {
+  EXPECT_EQ(six.at_time(0), 0);
+  EXPECT_EQ(six.at_time(1.0999), 0);
+  EXPECT_EQ(six.at_time(1.1), 1);
+  EXPECT_EQ(six.at_time(1.49), 2);
+  EXPECT_EQ(six.at_time(1.799), 5);
+  for (const double outside : {-0.1, 1.8, std::nan("")}) {
+    EXPECT_TRUE(throws(ErrorCode::out_of_range, "runs from 1.000 to 1.800 s", [&] { six.at_time(outside); }));
+  }
+}
+
+TEST(FrameIndex, PicksFrames) {
+  EXPECT_EQ(six.range(1, 99, 2), (FrameNumbers{1, 3, 5}));
+  EXPECT_EQ(six.between(1.15, 1.6), (FrameNumbers{1, 2, 3}));
+  EXPECT_EQ(six.at_rate(10, 1), (FrameNumbers{0, 1, 2, 2, 2, 3, 4, 5}));
+  EXPECT_EQ(six.at_rate(2.5, 1.1), (FrameNumbers{1, 3}));
+  EXPECT_EQ(six.evenly_spaced(3), (FrameNumbers{1, 3, 5}));
+  EXPECT_EQ(six.key_frames(), (FrameNumbers{0, 3}));
+}
+
+TEST(FrameIndex, SamplingAtTheVideosOwnRateGivesEachFrameDespiteRoundedTimes) {
+  std::vector<FrameIndex::Entry> frames(300);
+  for (std::size_t number = 0; number < frames.size(); ++number)
+    frames[number] = {std::lround(number * 1000 / 30.0), 33};
+  const FrameIndex rounded(frames, {1, 1000});
+  EXPECT_EQ(rounded.at_rate(30, 0), rounded.range(0));
+}
+
+TEST(FrameIndex, RefusesWhatItLacks) {
+  EXPECT_TRUE(
+      throws(ErrorCode::out_of_range, "there is no frame 6: the video has 6 frames", [] { six.range(6); }));
+  EXPECT_TRUE(throws(ErrorCode::out_of_range, "no frame -1", [] { six.seconds(-1); }));
+  EXPECT_TRUE(throws(ErrorCode::invalid_argument, "stride", [] { six.range(0, 3, 0); }));
+  EXPECT_TRUE(throws(ErrorCode::invalid_argument, "rate", [] { six.at_rate(0, 1); }));
+  EXPECT_TRUE(throws(ErrorCode::invalid_argument, "not after the start", [] { six.between(1.5, 1.2); }));
+}
+
+}  // namespace
+}  // namespace cuvio::test
