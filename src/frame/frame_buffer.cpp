@@ -70,13 +70,13 @@ FrameBuffer::FrameBuffer(const Context& context, Memory memory, const FrameShape
       shape_(shape),
       planes_(planes),
       owner_(std::move(owner)),
-      last_use_(context) {}
+      own_event_(context) {}
 
 FrameBuffer::~FrameBuffer() {
   bool finished = closes_ == 0;
   if (!finished) {
     release_in(context_, [&] {
-      last_use_.synchronize();
+      last_use().synchronize();
       finished = true;
     });
   }
@@ -93,17 +93,20 @@ std::uint64_t FrameBuffer::open(CUstream stream) {
   require_stream_of(context_, stream);
   const std::lock_guard lock(mutex_);
   if (lost_order_) std::rethrow_exception(lost_order_);
-  if (closes_ > 0) last_use_.wait_on(stream);
+  if (closes_ > 0) last_use().wait_on(stream);
   return closes_;
 }
 
-void FrameBuffer::close(CUstream stream, std::uint64_t opened_at) noexcept {
+void FrameBuffer::close(CUstream stream, std::uint64_t opened_at,
+                        const std::shared_ptr<const Event>& recorded) noexcept {
   if (!context_.is_gpu() || in_forked_child()) return;
   const std::lock_guard lock(mutex_);
   try {
     // An access that overlapped this one closed first. The one event has to stand for both.
-    if (closes_ != opened_at) last_use_.wait_on(stream);
-    last_use_.record(stream);
+    const bool overlapped = closes_ != opened_at;
+    if (overlapped) last_use().wait_on(stream);
+    if (overlapped || !recorded) own_event_.record(stream);
+    shared_event_ = overlapped ? nullptr : recorded;
     ++closes_;
   } catch (...) {
     lost_order_ = std::current_exception();
@@ -112,12 +115,14 @@ void FrameBuffer::close(CUstream stream, std::uint64_t opened_at) noexcept {
 
 void FrameBuffer::synchronize() {
   require_alive(context_);  // Pinned memory goes with its context.
+  std::shared_ptr<const Event> shared;
   {
     const std::lock_guard lock(mutex_);
     if (lost_order_) std::rethrow_exception(lost_order_);
     if (closes_ == 0) return;
+    shared = shared_event_;
   }
-  last_use_.synchronize();
+  (shared ? *shared : own_event_).synchronize();
 }
 
 }  // namespace cuvio::detail

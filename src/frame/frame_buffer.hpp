@@ -62,11 +62,15 @@ class FrameBuffer {
   /// Orders `stream` after all earlier work. Returns what close() needs.
   std::uint64_t open(CUstream stream);
   /// Adds the work queued on `stream` to what later users wait for.
-  void close(CUstream stream, std::uint64_t opened_at) noexcept;
+  /// `recorded`, if given, stands for that work already.
+  void close(CUstream stream, std::uint64_t opened_at,
+             const std::shared_ptr<const Event>& recorded = {}) noexcept;
   /// Sleeps until all work is done.
   void synchronize();
 
  private:
+  const Event& last_use() const noexcept { return shared_event_ ? *shared_event_ : own_event_; }
+
   Context context_;
   Memory memory_;
   FrameShape shape_;
@@ -75,7 +79,8 @@ class FrameBuffer {
   bool wrapped_ = false;
 
   std::mutex mutex_;
-  Event last_use_;
+  Event own_event_;
+  std::shared_ptr<const Event> shared_event_;
   std::uint64_t closes_ = 0;
   std::exception_ptr lost_order_;  // Why a close failed. The pixels can no longer be trusted.
 };

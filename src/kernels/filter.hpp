@@ -11,6 +11,12 @@ struct Window {
   float offset;  ///< Of `start` from the output's position.
 };
 
+/// The source pixels that several outputs read.
+struct alignas(8) Span {
+  int start;
+  int count;
+};
+
 CUVIO_KERNEL_CODE Window window_of(const Axis& axis, int output) {
   const std::int64_t position = axis.origin + axis.step * output;
   int whole = static_cast<int>(position >> position_bits);
@@ -38,26 +44,24 @@ CUVIO_KERNEL_CODE float lanczos(float x) {
   return x < 3 ? quotient(sin_pi(x) * sin_pi(x * (1.F / 3)), pi_squared_over_3 * x * x) : 0;
 }
 
-/// Writes a window's weights `stride` apart. They add up to `total`, also where the picture's edge cuts the
-/// kernel short.
-CUVIO_KERNEL_CODE void write_weights(const Axis& axis, const Window& window, float total, float* weights,
-                                     int stride) {
+/// Calls `visit(tap, weight)` for each of a window's taps. The caller divides the weights by their sum, which
+/// also makes up for what the picture's edge cuts off.
+template <class Visit>
+CUVIO_KERNEL_CODE void for_each_weight(const Axis& axis, const Window& window, Visit visit) {
   const int taps = axis.taps;
   const float narrowing = axis.narrowing;
   const float radius = axis.radius;
-  if (taps == 1) {
-    weights[0] = total;
-    return;
-  }
-  float sum = 0;
   const auto sample = [&](auto kernel) {
     float offset = window.offset;
+    CUVIO_NO_UNROLL
     for (int tap = 0; tap < taps; ++tap) {
-      sum += weights[tap * stride] = kernel(fabsf(offset));
+      visit(tap, kernel(fabsf(offset)));
       offset += 1;
     }
   };
-  if (axis.kernel == Kernel::catmull_rom) {
+  if (taps == 1) {
+    visit(0, 1.F);
+  } else if (axis.kernel == Kernel::catmull_rom) {
     sample([&](float distance) { return catmull_rom(distance * narrowing); });
   } else if (axis.kernel == Kernel::lanczos) {
     sample([&](float distance) { return lanczos(distance * narrowing); });
@@ -66,8 +70,6 @@ CUVIO_KERNEL_CODE void write_weights(const Axis& axis, const Window& window, flo
     const float slope = axis.kernel == Kernel::box ? 1 : narrowing;
     sample([&](float distance) { return clamped((radius - distance) * slope, 0.F, 1.F); });
   }
-  const float scale = quotient(1, sum);
-  for (int tap = 0; tap < taps; ++tap) weights[tap * stride] = weights[tap * stride] * scale * total;
 }
 
 }  // namespace cuvio::detail::kernels

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernels/deinterlace.hpp"
+#include "kernels/matrix_resample.hpp"
 #include "kernels/nv12_to_rgb.hpp"
 #include "kernels/resample.hpp"
 #include "kernels/runner.hpp"
@@ -30,6 +31,7 @@ void run_on_host(const Job& job) {
 }
 
 template void run_on_host(const ResampleJob&);
+template void run_on_host(const MatrixJob&);
 template void run_on_host(const RgbJob&);
 template void run_on_host(const DeinterlaceJob&);
 

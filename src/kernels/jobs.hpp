@@ -124,9 +124,29 @@ struct alignas(16) ResampleJob {
   float lowest;
   float highest;
   OutputComponent outputs[4];
+  std::uint8_t* packed;  ///< The plane, if the outputs are its interleaved bytes and four pixels are aligned.
 
   ToneMapping tone;
   OverlayPicture overlay;
+};
+
+inline constexpr int patch_side = 16;
+
+/// The weights of one axis of one plane, in shared memory.
+struct MatrixAxis {
+  int alignment;  ///< Of the source pixels at which patches start to read.
+  int run_shift;
+  int matrices;  ///< For each patch.
+  int spans_at;
+  int weights_at;
+};
+
+/// The same job in tiles of patches, for the tensor cores. Its planes are NV12's luma, its chroma or both,
+/// with addresses and pitches that are multiples of 16 bytes, and it is not tone-mapped.
+struct MatrixJob : ResampleJob {
+  int columns_shift;  ///< Log2 of the patches across a tile.
+  int patch_rows;
+  MatrixAxis axes[2][2];  ///< By plane, x and y.
 };
 
 enum class RgbPacking : int { three_bytes, four_bytes, planar };

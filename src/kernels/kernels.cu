@@ -1,4 +1,5 @@
 #include "kernels/deinterlace.hpp"
+#include "kernels/matrix_resample.hpp"
 #include "kernels/nv12_to_rgb.hpp"
 #include "kernels/resample.hpp"
 
@@ -29,6 +30,14 @@ extern "C" __global__ void __launch_bounds__(block_threads, 8)
     cuvio_resample(const CUVIO_IN_PLACE JobList<ResampleJob> list) {
   run_listed(list);
 }
+
+// The instruction that it needs came with Ampere.
+#if __CUDA_ARCH__ >= 800
+extern "C" __global__ void __launch_bounds__(block_threads, 7)
+    cuvio_matrix_resample(const CUVIO_IN_PLACE JobList<MatrixJob> list) {
+  run_listed(list);
+}
+#endif
 
 extern "C" __global__ void __launch_bounds__(block_threads, 6)
     cuvio_nv12_to_rgb(const CUVIO_IN_PLACE JobList<RgbJob> list) {

@@ -8,8 +8,6 @@
 
 namespace cuvio::detail::kernels {
 
-using Bytes16 = Vector<std::uint32_t, 4>;
-
 /// The 16 bytes of a row from `x` on. Past `width`, its last pixel of `channels` bytes is repeated.
 template <int channels>
 CUVIO_KERNEL_CODE Bytes16 read_run(const std::uint8_t* row, int x, int width) {
@@ -92,13 +90,13 @@ CUVIO_KERNEL_CODE void convert_run(const RgbJob& job, const Bytes16& luma, const
 /// Stores one of the 32 vectors that start `offset` bytes into a row, or its share of their bytes.
 CUVIO_KERNEL_CODE void write_staged(const Bytes16* staged, int lane, std::uint8_t* row, int offset,
                                     int row_bytes) {
-  const bool is_aligned = reinterpret_cast<std::uintptr_t>(row) % 16 == 0;
+  const bool aligned = reinterpret_cast<std::uintptr_t>(row) % 16 == 0;
   const int count = row_bytes - offset;
-  if (is_aligned && 16 * lane + 16 <= count) return store(row + offset + 16 * lane, staged[lane]);
+  if (aligned && 16 * lane + 16 <= count) return store(row + offset + 16 * lane, staged[lane]);
   const auto* const bytes = reinterpret_cast<const std::uint8_t*>(staged);
   const int end = lesser(count, 16 * rgb_block_runs);
   CUVIO_NO_UNROLL
-  for (int index = is_aligned ? 16 * lane : lane; index < end; index += is_aligned ? 1 : rgb_block_runs) {
+  for (int index = aligned ? 16 * lane : lane; index < end; index += aligned ? 1 : rgb_block_runs) {
     store(row + offset + index, bytes[index]);
   }
 }

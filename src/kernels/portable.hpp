@@ -14,6 +14,7 @@
 #define CUVIO_UNROLL _Pragma("unroll")
 #define CUVIO_NO_UNROLL _Pragma("unroll 1")
 #else
+#include <bit>
 #define CUVIO_KERNEL_CODE inline __attribute__((always_inline))
 #define CUVIO_UNROLL _Pragma("GCC unroll 4")
 #define CUVIO_NO_UNROLL
@@ -28,6 +29,7 @@ struct alignas(sizeof(T) * N) Vector {
 };
 
 using Float4 = Vector<float, 4>;
+using Bytes16 = Vector<std::uint32_t, 4>;
 
 template <class T>
 CUVIO_KERNEL_CODE T lesser(T a, T b) {
@@ -83,6 +85,8 @@ CUVIO_KERNEL_CODE std::uint32_t packed_bytes(float a, float b, float c, float d)
 
 CUVIO_KERNEL_CODE float float_of_half(std::uint16_t bits) { return __half2float(__ushort_as_half(bits)); }
 CUVIO_KERNEL_CODE std::uint16_t half_of(float value) { return __half_as_ushort(__float2half_rn(value)); }
+CUVIO_KERNEL_CODE std::uint32_t bits_of(float value) { return __float_as_uint(value); }
+CUVIO_KERNEL_CODE float bounded(float value, float low, float high) { return fminf(fmaxf(value, low), high); }
 CUVIO_KERNEL_CODE float power(float base, float exponent) { return __powf(base, exponent); }
 CUVIO_KERNEL_CODE float quotient(float a, float b) { return __fdividef(a, b); }
 CUVIO_KERNEL_CODE float sin_pi(float x) { return sinpif(x); }
@@ -145,6 +149,8 @@ inline std::uint16_t half_of(float value) {
       sign | (((exponent + 14) << 10) + std::lrint(std::ldexp(magnitude, 10 - exponent))));
 }
 
+inline std::uint32_t bits_of(float value) { return std::bit_cast<std::uint32_t>(value); }
+inline float bounded(float value, float low, float high) { return clamped(value, low, high); }
 inline float power(float base, float exponent) { return std::pow(base, exponent); }
 inline float quotient(float a, float b) { return a / b; }
 inline float sin_pi(float x) { return static_cast<float>(std::sin(M_PI * x)); }
@@ -162,5 +168,10 @@ void store(std::uint8_t* address, const T& value) {
 }
 
 #endif
+
+template <class T>
+CUVIO_KERNEL_CODE T* shared(const Block& block, int offset) {
+  return reinterpret_cast<T*>(block.memory + offset);
+}
 
 }  // namespace cuvio::detail::kernels

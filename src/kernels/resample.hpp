@@ -16,19 +16,18 @@ struct Tile {
   int quads;
 };
 
-/// The source rows that a quad reads.
-struct alignas(8) Span {
-  int start;
-  int count;
-};
-
-template <class T>
-CUVIO_KERNEL_CODE T* shared(const Block& block, int offset) {
-  return reinterpret_cast<T*>(block.memory + offset);
-}
-
 /// A gap after every eight entries keeps threads that are 2, 4 or 8 entries apart in different banks.
 CUVIO_KERNEL_CODE unsigned padded(unsigned index) { return index + (index >> 3); }
+
+/// Writes a window's weights `stride` apart, so that they add up to `total`.
+CUVIO_KERNEL_CODE void write_weights(const Axis& axis, const Window& window, float total, float* weights,
+                                     int stride) {
+  float sum = 0;
+  for_each_weight(axis, window, [&](int tap, float weight) { sum += weights[tap * stride] = weight; });
+  const float scale = quotient(1, sum);
+  for (int tap = axis.taps - 1; tap >= 0; --tap)
+    weights[tap * stride] = weights[tap * stride] * scale * total;
+}
 
 /// `item` counts the tile's columns, and then its rows. Bars take the weights of the picture's edge.
 CUVIO_KERNEL_CODE void weigh(const Block& block, const ResampleJob& job, const Sampling& sampling,
@@ -86,9 +85,10 @@ CUVIO_KERNEL_CODE Float4 unpacked(const Vector<std::uint32_t, 2>& words) {
 
 /// Filters a group's columns with one load for each row. Several loads are under way before the first is
 /// used.
-template <class Group, int rows_in_flight>
+template <class Group>
 CUVIO_KERNEL_CODE void filter_whole_group(const std::uint8_t* source, int pitch, const Float4* weights,
                                           int rows, GroupSums& sums) {
+  constexpr int rows_in_flight = 8;
   CUVIO_NO_UNROLL
   for (; rows > 0; rows -= rows_in_flight) {
     Group groups[rows_in_flight] = {};
@@ -156,10 +156,9 @@ CUVIO_KERNEL_CODE void filter_columns(const Block& block, const ResampleJob& job
       filter_any_group(word, row + sample * bytes_of(word), plane.pitch, range.end - sample, weights,
                        span.count, sums);
     } else if (word == Word::u8) {
-      filter_whole_group<std::uint32_t, 16>(row + sample, plane.pitch, weights, span.count, sums);
+      filter_whole_group<std::uint32_t>(row + sample, plane.pitch, weights, span.count, sums);
     } else {
-      filter_whole_group<Vector<std::uint32_t, 2>, 8>(row + 2 * sample, plane.pitch, weights, span.count,
-                                                      sums);
+      filter_whole_group<Vector<std::uint32_t, 2>>(row + 2 * sample, plane.pitch, weights, span.count, sums);
     }
     Float4* const filtered = shared<Float4>(block, plane.rows_at) + quad * plane.rows_pitch + padded(offset);
     CUVIO_UNROLL
@@ -192,9 +191,7 @@ CUVIO_KERNEL_CODE void run_block(const Block& block, const ResampleJob& job) {
             tile_row * job.tile_quads * quad_rows, 0, 0};
   tile.width = lesser(1 << job.tile_shift, job.width - tile.x);
   tile.quads = lesser(job.tile_quads, (job.height - tile.y + quad_rows - 1) / quad_rows);
-  const int bottom = lesser(tile.y + tile.quads * quad_rows, job.height);
-  const bool is_plain = job.overlay.data == nullptr && tile.x >= job.left &&
-                        tile.x + tile.width <= job.right && tile.y >= job.top && bottom <= job.bottom;
+  const bool is_plain = is_plain_area(job, tile.x, tile.y, tile.width, tile.quads * quad_rows);
 
   const int lines = tile.width + tile.quads * quad_rows;
   block.for_each(lines * job.sampling_count, [&](int item) {
@@ -206,17 +203,24 @@ CUVIO_KERNEL_CODE void run_block(const Block& block, const ResampleJob& job) {
   for (int index = 0; index < job.plane_count; ++index) filter_columns(block, job, job.planes[index], tile);
   block.synchronize();
 
+  // Neighbouring threads take neighbours in the output.
+  const float per_quad = quotient(1, static_cast<float>(tile.quads));
   block.for_each(tile.quads << job.tile_shift, [&](int item) {
-    const int quad = item >> job.tile_shift;
-    const int column = item - (quad << job.tile_shift);
+    int quad = item >> job.tile_shift;
+    int column = item - (quad << job.tile_shift);
+    if (job.transposed != 0) {
+      column = static_cast<int>((static_cast<float>(item) + 0.5F) * per_quad);
+      quad = item - column * tile.quads;
+    }
     if (column >= tile.width) return;
-    QuadValues values{};
+    RunValues values{};
     CUVIO_UNROLL
     for (int c = 0; c < 4; ++c) {
       if (c == job.input_count) break;
       values.of[c] = filter_rows(block, job, job.inputs[c], tile, column, quad);
     }
-    finish(job, tile.x + column, tile.y + quad * quad_rows, is_plain, values);
+    if (job.tone.curve != Curve::none) tone_map(job.tone, values);
+    finish(job, {tile.x + column, tile.y + quad * quad_rows, false}, is_plain, values);
   });
 }
 

@@ -30,11 +30,15 @@ class Module {
     check(status, "load the kernels");
     module_.reset(loaded);
     resample_ = find("cuvio_resample");
+    const CUresult found = cuda().cuModuleGetFunction(&matrix_resample_, loaded, "cuvio_matrix_resample");
+    if (found != CUDA_ERROR_NOT_FOUND) check(found, "find a kernel");
+    if (found != CUDA_SUCCESS) matrix_resample_ = nullptr;
     nv12_to_rgb_ = find("cuvio_nv12_to_rgb");
     deinterlace_ = find("cuvio_deinterlace");
   }
 
   CUfunction kernel_for(const ResampleJob&) const { return resample_; }
+  CUfunction kernel_for(const MatrixJob&) const { return matrix_resample_; }
   CUfunction kernel_for(const RgbJob&) const { return nv12_to_rgb_; }
   CUfunction kernel_for(const DeinterlaceJob&) const { return deinterlace_; }
 
@@ -53,6 +57,7 @@ class Module {
 
   std::unique_ptr<CUmod_st, Unload> module_;
   CUfunction resample_ = nullptr;
+  CUfunction matrix_resample_ = nullptr;
   CUfunction nv12_to_rgb_ = nullptr;
   CUfunction deinterlace_ = nullptr;
 };
@@ -73,6 +78,10 @@ void launch(const Context& context, std::span<const Job> jobs, JobList<Job>& lis
 }
 
 }  // namespace
+
+bool has_matrix_kernel(const Context& context) {
+  return context.is_gpu() && ContextState::of(context).resource<Module>().kernel_for(MatrixJob{}) != nullptr;
+}
 
 template <class Job>
 void Runner::run(std::span<const Job> jobs, CUstream stream) const {
@@ -103,6 +112,7 @@ void Runner::run(std::span<const Job> jobs, CUstream stream) const {
 }
 
 template void Runner::run(std::span<const ResampleJob>, CUstream) const;
+template void Runner::run(std::span<const MatrixJob>, CUstream) const;
 template void Runner::run(std::span<const RgbJob>, CUstream) const;
 template void Runner::run(std::span<const DeinterlaceJob>, CUstream) const;
 

@@ -13,7 +13,7 @@ class Runner {
  public:
   explicit Runner(const Context& context) : tables_(context) {}
 
-  /// `Job` is one of the three in jobs.hpp. On a GPU the context must be current.
+  /// `Job` is one of those in jobs.hpp. On a GPU the context must be current.
   template <class Job>
   void run(std::span<const Job> jobs, CUstream stream) const;
 
@@ -21,7 +21,10 @@ class Runner {
   FramePool tables_;  // Long lists of jobs travel in frames, for the order that those keep between streams.
 };
 
-/// Defined for the same three types, in a file of its own that is always optimised.
+/// Whether the context is a GPU that runs a MatrixJob.
+bool has_matrix_kernel(const Context& context);
+
+/// Defined for the same types, in a file of its own that is always optimised.
 template <class Job>
 void run_on_host(const Job& job);
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <initializer_list>
 #include <limits>
+#include <utility>
 
 #include "base/arithmetic.hpp"
 
@@ -11,7 +13,7 @@ namespace cuvio::detail::kernels {
 namespace {
 
 constexpr int warp = 32;
-constexpr int most_shared_bytes = 47 << 10;  // With the job itself, the 48 KiB that every GPU gives a block.
+constexpr int most_shared_bytes = 46 << 10;  // With the job itself, the 48 KiB that every GPU gives a block.
 
 std::int64_t fixed(double position) { return std::llround(std::ldexp(position, position_bits)); }
 
@@ -27,31 +29,36 @@ int groups_of(const ResampleJob& job, const InputPlane& plane) {
   return divide_up(samples + group_samples - 1, group_samples);
 }
 
+/// Returns the offset of that many more words of shared memory.
+int reserve(ResampleJob& job, int words) {
+  return std::exchange(job.shared_bytes, job.shared_bytes + round_up(4 * words, 16));
+}
+
+double warps(int items) { return divide_up(items, warp); }
+
+/// Beyond this, fewer blocks fit a multiprocessor than its registers allow.
+double crowding(const ResampleJob& job) { return std::max(1.0, job.shared_bytes / (27.0 * 1024)); }
+
 void lay_out(ResampleJob& job, int tile_shift, int tile_quads) {
   job.tile_shift = tile_shift;
   job.tile_quads = tile_quads;
   job.tiles_across = divide_up(job.width, 1 << tile_shift);
   job.blocks = job.tiles_across * divide_up(job.height, tile_quads * quad_rows);
   job.shared_bytes = 0;
-  const auto reserve = [&](int words) {
-    const int offset = job.shared_bytes;
-    job.shared_bytes += round_up(4 * words, 16);
-    return offset;
-  };
   for (int index = 0; index < job.sampling_count; ++index) {
     Sampling& sampling = job.samplings[index];
     sampling.quad_taps =
         reach(sampling.y, quad_rows) | 1;  // Odd, so that quads' weights are in different banks.
-    sampling.column_starts_at = reserve(1 << tile_shift);
-    sampling.column_weights_at = reserve(sampling.x.taps << tile_shift);
-    sampling.quad_spans_at = reserve(2 * tile_quads);
-    sampling.quad_weights_at = reserve(tile_quads * sampling.quad_taps * quad_rows);
+    sampling.column_starts_at = reserve(job, 1 << tile_shift);
+    sampling.column_weights_at = reserve(job, sampling.x.taps << tile_shift);
+    sampling.quad_spans_at = reserve(job, 2 * tile_quads);
+    sampling.quad_weights_at = reserve(job, tile_quads * sampling.quad_taps * quad_rows);
   }
   for (int index = 0; index < job.plane_count; ++index) {
     InputPlane& plane = job.planes[index];
     const int samples = groups_of(job, plane) * group_samples;
     plane.rows_pitch = samples + samples / 8;
-    plane.rows_at = reserve(tile_quads * plane.rows_pitch * quad_rows);
+    plane.rows_at = reserve(job, tile_quads * plane.rows_pitch * quad_rows);
   }
 }
 
@@ -59,7 +66,6 @@ void lay_out(ResampleJob& job, int tile_shift, int tile_quads) {
 /// multiprocessor.
 double cost_of(const ResampleJob& job) {
   const int columns = 1 << job.tile_shift;
-  const auto warps = [](int items) { return static_cast<double>(divide_up(items, warp)); };
   double cost = 150.0 * block_threads / warp;
   for (int index = 0; index < job.sampling_count; ++index) {
     const Sampling& sampling = job.samplings[index];
@@ -78,9 +84,59 @@ double cost_of(const ResampleJob& job) {
     per_column += 30 + 10 * job.samplings[job.planes[job.inputs[index].plane].sampling].x.taps;
   }
   cost += warps(columns * job.tile_quads) * per_column;
+  return cost * job.blocks * crowding(job);
+}
 
-  constexpr double roomy_bytes = 27 << 10;
-  return cost * job.blocks * std::max(1.0, job.shared_bytes / roomy_bytes);
+void lay_out(MatrixJob& job, int columns_shift, int patch_rows) {
+  job.columns_shift = columns_shift;
+  job.patch_rows = patch_rows;
+  job.tiles_across = divide_up(job.width, patch_side << columns_shift);
+  job.blocks = job.tiles_across * divide_up(job.height, patch_side * patch_rows);
+  job.shared_bytes = 0;
+  const auto place = [&](const Axis& axis, int run_shift, int alignment, int patches) {
+    const int matrices = round_up(reach(axis, patch_side) + alignment - 1, 4 << run_shift) / patch_side;
+    return MatrixAxis{alignment, run_shift, matrices, reserve(job, 2 * patches),
+                      reserve(job, patches * matrices * patch_side * patch_side / 2)};
+  };
+  for (int index = 0; index < job.plane_count; ++index) {
+    const int run_shift = job.planes[index].channels == 1 ? 4 : 3;  // 16 bytes
+    job.axes[index][0] = place(job.samplings[index].x, run_shift, 1 << run_shift, 1 << columns_shift);
+    job.axes[index][1] = place(job.samplings[index].y, 2, 1, patch_rows);
+  }
+}
+
+/// The time of a block's slowest warp, in instructions, times the blocks.
+double cost_of(const MatrixJob& job) {
+  int taps = 0;
+  double per_patch = 200.0 * job.output_count;
+  for (int index = 0; index < job.plane_count; ++index) {
+    const auto& [x, y] = job.axes[index];
+    taps = std::max({taps, job.samplings[index].x.taps, job.samplings[index].y.taps});
+    per_patch += y.matrices * (20 + 15 * x.matrices * job.planes[index].channels);
+  }
+  const int lines = patch_side * ((1 << job.columns_shift) + job.patch_rows) * job.plane_count;
+  const double cost = 300 + divide_up(lines, block_threads) * (150 + 45 * taps) +
+                      divide_up(job.patch_rows << job.columns_shift, block_threads / warp) * per_patch;
+  return cost * job.blocks * crowding(job);
+}
+
+/// Lays the job out in the cheapest of the tiles that fit.
+template <class Job>
+bool choose_tile(Job& job, int most_shift, std::initializer_list<int> heights) {
+  double least = std::numeric_limits<double>::infinity();
+  std::pair<int, int> best{};
+  for (int shift = 0; shift <= most_shift; ++shift) {
+    for (const int height : heights) {
+      lay_out(job, shift, height);
+      if (job.shared_bytes > most_shared_bytes) break;
+      if (const double cost = cost_of(job); cost < least) {
+        least = cost;
+        best = {shift, height};
+      }
+    }
+  }
+  if (best.second > 0) lay_out(job, best.first, best.second);
+  return best.second > 0;
 }
 
 }  // namespace
@@ -103,24 +159,8 @@ Axis make_axis(Kernel kernel, double origin, double step, int first, int last) {
           .narrowing = static_cast<float>(1 / width)};
 }
 
-bool cut_into_tiles(ResampleJob& job) {
-  double least = std::numeric_limits<double>::infinity();
-  int best_shift = 0;
-  int best_quads = 0;
-  for (int shift = 0; shift <= 8; ++shift) {
-    for (const int quads : {1, 2, 3, 4, 6, 8, 12, 16}) {
-      lay_out(job, shift, quads);
-      if (job.shared_bytes > most_shared_bytes) break;
-      if (const double cost = cost_of(job); cost < least) {
-        least = cost;
-        best_shift = shift;
-        best_quads = quads;
-      }
-    }
-  }
-  if (best_quads > 0) lay_out(job, best_shift, best_quads);
-  return best_quads > 0;
-}
+bool cut_into_tiles(ResampleJob& job) { return choose_tile(job, 8, {1, 2, 3, 4, 6, 8, 12, 16}); }
+bool cut_into_tiles(MatrixJob& job) { return choose_tile(job, 3, {1, 2, 3, 4, 6, 8}); }
 
 void cut_into_blocks(RgbJob& job) {
   job.blocks_across = divide_up(job.width, rgb_block_runs * rgb_run_pixels);

@@ -11,6 +11,9 @@ Axis make_axis(Kernel kernel, double origin, double step, int first, int last);
 /// memory. False if even the smallest tile reads more of the source than fits there.
 [[nodiscard]] bool cut_into_tiles(ResampleJob& job);
 
+/// The same for the tensor cores.
+[[nodiscard]] bool cut_into_tiles(MatrixJob& job);
+
 void cut_into_blocks(RgbJob& job);
 void cut_into_blocks(DeinterlaceJob& job);
 

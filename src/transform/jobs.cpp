@@ -241,6 +241,24 @@ class PassBuilder {
   bool last_was_chroma_ = false;
 };
 
+/// None unless the source is 8-bit NV12, and the target too coarse to show float16's rounding.
+std::vector<MatrixJob> matrix_jobs_for(const Plan& plan, const std::vector<Pass>& passes) {
+  const PixelFormat source = plan.source.format;
+  const Sample target = plan.target.format.sample;
+  if (source.sample != Sample::u8 || (source.layout != Layout::nv12 && source.layout != Layout::nv16) ||
+      (target != Sample::u8 && target != Sample::f16) || plan.tone_maps) {
+    return {};
+  }
+  std::vector<MatrixJob> jobs;
+  for (const Pass& pass : passes) {
+    int channels = 0;
+    for (int index = 0; index < pass.job.plane_count; ++index) channels += pass.job.planes[index].channels;
+    if (channels != pass.job.input_count || !cut_into_tiles(jobs.emplace_back(MatrixJob{pass.job, 0, 0, {}})))
+      return {};
+  }
+  return jobs;
+}
+
 bool is_aligned(const Plane& plane, std::size_t bytes) {
   return (reinterpret_cast<std::uintptr_t>(plane.data) | plane.pitch) % bytes == 0;
 }
@@ -276,32 +294,47 @@ std::optional<ResampleJobs> ResampleJobs::make(const Plan& plan, const Transform
   for (Pass& pass : jobs.passes_) {
     if (!cut_into_tiles(pass.job)) return std::nullopt;
   }
+  jobs.matrix_jobs_ = matrix_jobs_for(plan, jobs.passes_);
   return jobs;
 }
 
 void ResampleJobs::append(const Planes& source, const Planes& target, std::vector<ResampleJob>& jobs) const {
-  const LayoutTraits& layout = traits(target_format_.layout);
+  for (const Pass& pass : passes_) point_at(source, target, pass, jobs.emplace_back(pass.job));
+}
+
+bool ResampleJobs::append(const Planes& source, const Planes& target, std::vector<MatrixJob>& jobs) const {
+  if (matrix_jobs_.empty() || !is_aligned(source[0], 16) || !is_aligned(source[1], 16)) return false;
+  for (std::size_t index = 0; index < passes_.size(); ++index) {
+    point_at(source, target, passes_[index], jobs.emplace_back(matrix_jobs_[index]));
+  }
+  return true;
+}
+
+void ResampleJobs::point_at(const Planes& source, const Planes& target, const Pass& pass,
+                            ResampleJob& job) const {
   const int source_bytes = bytes_per_sample(source_format_.sample);
+  for (int index = 0; index < job.plane_count; ++index) {
+    const Plane& plane = source[pass.source_planes[index]];
+    InputPlane& input = job.planes[index];
+    input.data = plane.data;
+    input.pitch = pitch_of(plane);
+    if (!is_float(source_format_.sample) && is_aligned(plane, group_samples * source_bytes)) {
+      input.vector_samples = plane.width * input.channels / group_samples * group_samples;
+    }
+  }
+  const LayoutTraits& layout = traits(target_format_.layout);
   const int target_bytes = bytes_per_sample(target_format_.sample);
-  for (const Pass& pass : passes_) {
-    ResampleJob& job = jobs.emplace_back(pass.job);
-    for (int index = 0; index < job.plane_count; ++index) {
-      const Plane& plane = source[pass.source_planes[index]];
-      InputPlane& input = job.planes[index];
-      input.data = plane.data;
-      input.pitch = pitch_of(plane);
-      if (!is_float(source_format_.sample) && is_aligned(plane, group_samples * source_bytes)) {
-        input.vector_samples = plane.width * input.channels / group_samples * group_samples;
-      }
-    }
-    for (int index = 0; index < job.output_count; ++index) {
-      const ComponentPlace place = layout.places[pass.target_components[index]];
-      OutputComponent& output = job.outputs[index];
-      output.data = target[place.plane].data + place.offset * target_bytes;
-      output.step_x = layout.channels[place.plane] * target_bytes;
-      output.step_y = pitch_of(target[place.plane]);
-      if (job.transposed != 0) std::swap(output.step_x, output.step_y);
-    }
+  for (int index = 0; index < job.output_count; ++index) {
+    const ComponentPlace place = layout.places[pass.target_components[index]];
+    const Plane& plane = target[place.plane];
+    const int channels = layout.channels[place.plane];
+    OutputComponent& output = job.outputs[index];
+    output.data = plane.data + place.offset * target_bytes;
+    output.step_x = channels * target_bytes;
+    output.step_y = pitch_of(plane);
+    if (job.transposed != 0) std::swap(output.step_x, output.step_y);
+    if (target_bytes == 1 && channels > 1 && is_aligned(plane, channels == 3 ? 4 : 4 * channels))
+      job.packed = plane.data;
   }
 }
 

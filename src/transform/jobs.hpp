@@ -28,6 +28,10 @@ class ResampleJobs {
   /// Adds the one or two jobs that make `target` from `source`.
   void append(const Planes& source, const Planes& target, std::vector<kernels::ResampleJob>& jobs) const;
 
+  /// The same for the tensor cores. False, with nothing added, if they cannot do this plan or this source.
+  [[nodiscard]] bool append(const Planes& source, const Planes& target,
+                            std::vector<kernels::MatrixJob>& jobs) const;
+
   /// A job, with the frames' planes and components that it stands for.
   struct Pass {
     kernels::ResampleJob job = {};
@@ -36,9 +40,13 @@ class ResampleJobs {
   };
 
  private:
+  void point_at(const Planes& source, const Planes& target, const Pass& pass,
+                kernels::ResampleJob& job) const;
+
   PixelFormat source_format_;
   PixelFormat target_format_;
   std::vector<Pass> passes_;
+  std::vector<kernels::MatrixJob> matrix_jobs_;  // One for each pass, or none.
 };
 
 /// A plan as a job for the NV12 to RGB kernel.

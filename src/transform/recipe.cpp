@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frame/layout_traits.hpp"
+#include "kernels/runner.hpp"
 
 namespace cuvio::detail {
 namespace {
@@ -35,6 +36,7 @@ Recipe::Recipe(const Plan& wanted, const TransformOptions& options, const Plane&
     scaler = std::make_unique<SoftwareScaler>(plan, options.background, pool);
     return;
   }
+  has_matrix_kernel = kernels::has_matrix_kernel(pool.context());
   if (pool.context().is_gpu()) rgb = RgbJobs::make(plan);
   resample = ResampleJobs::make(plan, options, overlay);
   if (resample) return;

@@ -23,6 +23,7 @@ struct Recipe {
 
   std::optional<ResampleJobs> resample;
   std::optional<RgbJobs> rgb;  ///< A faster way to the same picture, if there is one.
+  bool has_matrix_kernel = false;
 };
 
 }  // namespace cuvio::detail

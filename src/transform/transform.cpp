@@ -1,5 +1,6 @@
 #include "cuvio/transform.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <mutex>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "base/fail.hpp"
 #include "context/context_state.hpp"
 #include "cuvio/stream.hpp"
+#include "frame/batch_access.hpp"
 #include "frame/layout_traits.hpp"
 #include "kernels/runner.hpp"
 #include "transform/recipe.hpp"
@@ -22,6 +24,7 @@ struct Task {
   std::shared_ptr<const Recipe> recipe;
   Frame source;
   Planes target = {};
+  const Planes* source_planes = nullptr;  ///< While the source is open.
 };
 
 std::string shape_of(const PictureDescription& picture) {
@@ -48,7 +51,7 @@ Planes packed_planes(const PictureDescription& picture, std::uint8_t* data) {
 class Transform::Impl {
  public:
   Impl(const Context& context, const TransformOptions& options)
-      : options_(options), pool_(context), runner_(context) {
+      : options_(options), pool_(context), runner_(context), events_(context) {
     validate(options);
     if (options.overlay) keep_overlay();
   }
@@ -158,43 +161,49 @@ class Transform::Impl {
   }
 
   void run(std::span<Task> tasks, CUstream stream) const {
-    std::vector<FrameAccess> sources;
-    std::vector<kernels::RgbJob> rgb_jobs;
-    std::vector<kernels::ResampleJob> jobs;
-    sources.reserve(tasks.size());
+    BatchAccess sources(events_, stream);
     for (Task& task : tasks) {
       task.source = on_device(task.source, pool_, stream);
       if (const Recipe* const first_step = task.recipe->first_step.get()) {
         task.source = make({task.recipe, first_step}, task.source, stream);
       }
-      sources.push_back(open(task.source, pool_.context(), stream));
+      task.source_planes = &sources.open(task.source);
     }
-    const auto planes = [&](std::size_t index) {
-      return planes_of(sources[index], tasks[index].source.format());
+    const auto as_rgb = [](const Task& task, auto& jobs) {
+      return task.recipe->rgb && task.recipe->rgb->append(*task.source_planes, task.target, jobs);
     };
+    const auto as_matrices = [](const Task& task, auto& jobs) {
+      return task.recipe->has_matrix_kernel &&
+             task.recipe->resample->append(*task.source_planes, task.target, jobs);
+    };
+    if (try_to_run<kernels::RgbJob>(tasks, as_rgb, stream)) return;
+    if (try_to_run<kernels::MatrixJob>(tasks, as_matrices, stream)) return;
 
-    // One launch runs one kernel, so the faster one has to suit the whole batch.
-    for (std::size_t index = 0; index < tasks.size(); ++index) {
-      const std::optional<RgbJobs>& rgb = tasks[index].recipe->rgb;
-      if (!rgb || !rgb->append(planes(index), tasks[index].target, rgb_jobs)) break;
-    }
-    if (rgb_jobs.size() == tasks.size()) return runner_.run<kernels::RgbJob>(rgb_jobs, stream);
-
-    jobs.reserve(2 * tasks.size());
-    for (std::size_t index = 0; index < tasks.size(); ++index) {
-      const Task& task = tasks[index];
+    std::vector<kernels::ResampleJob> jobs;
+    for (const Task& task : tasks) {
       if (task.recipe->scaler) {
-        task.recipe->scaler->run(planes(index), task.target);
+        task.recipe->scaler->run(*task.source_planes, task.target);
       } else {
-        task.recipe->resample->append(planes(index), task.target, jobs);
+        task.recipe->resample->append(*task.source_planes, task.target, jobs);
       }
     }
     runner_.run<kernels::ResampleJob>(jobs, stream);
   }
 
+  /// One launch runs one kernel, so a faster one has to suit the whole batch.
+  template <class Job, class Append>
+  bool try_to_run(std::span<const Task> tasks, Append append, CUstream stream) const {
+    std::vector<Job> jobs;
+    jobs.reserve(2 * tasks.size());
+    if (!std::ranges::all_of(tasks, [&](const Task& task) { return append(task, jobs); })) return false;
+    runner_.run<Job>(jobs, stream);
+    return true;
+  }
+
   TransformOptions options_;
   FramePool pool_;
   kernels::Runner runner_;
+  mutable EventPool events_;
   Plane overlay_;
 
   std::mutex mutex_;

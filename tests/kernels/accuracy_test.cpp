@@ -93,10 +93,13 @@ void run_kernels_on_host(const Frame& source, const TransformOptions& options, c
     return runner.run<detail::kernels::RgbJob>(rgb_jobs, nullptr);
   }
   const Plane overlay = options.overlay ? planes_of(options.overlay->picture)[0] : Plane{};
+  const detail::ResampleJobs resample = detail::ResampleJobs::make(plan, options, overlay).value();
+  std::vector<detail::kernels::MatrixJob> matrix_jobs;
+  if (resample.append(planes_of(source), planes_of(target), matrix_jobs)) {
+    return runner.run<detail::kernels::MatrixJob>(matrix_jobs, nullptr);
+  }
   std::vector<detail::kernels::ResampleJob> jobs;
-  detail::ResampleJobs::make(plan, options, overlay)
-      .value()
-      .append(planes_of(source), planes_of(target), jobs);
+  resample.append(planes_of(source), planes_of(target), jobs);
   runner.run<detail::kernels::ResampleJob>(jobs, nullptr);
 }
 
@@ -169,6 +172,10 @@ class Kernels : public OnEachContext {
       run_kernels_on_host(from.frame(), options, to.frame());
     }
     const Sample sample = made.format.sample;
+    const bool is_nv12 =
+        source.format == formats::nv12 || source.format == PixelFormat{Layout::nv16, Sample::u8};
+    if (is_nv12 && (sample == Sample::u8 || sample == Sample::f16))
+      error = std::max(error, 0.4);  // Tensor cores
     const double tolerance = is_float(sample)
                                  ? (error / 255 + (sample == Sample::f16 ? 1e-3 : 0)) / options.deviation[0]
                                  : std::ldexp(error, bit_depth(sample) - 8) + (plan.dithers ? 1 : 0.5);
@@ -214,6 +221,19 @@ TEST_P(Kernels, ConvertNv12ToRgbOfTheSameSize) {
     TransformOptions options{.format = PixelFormat{layouts[from_to(0, 5)], Sample::u8}};
     if (source.width > 17 && source.height > 3 && one_in(3))
       options.crop = Rect{16, 2, source.width - 17, source.height - 3};
+    check(source, options);
+  }
+}
+
+TEST_P(Kernels, ResampleNv12OnTheTensorCores) {
+  while (more_of(250)) {
+    const PictureDescription source{{one_in(4) ? Layout::nv16 : Layout::nv12, Sample::u8},
+                                    any_side(),
+                                    any_side(),
+                                    {.color = any_color()}};
+    TransformOptions options = any_geometry(source);
+    options.format = {any_format().layout, one_in(3) ? Sample::f16 : Sample::u8};
+    options.matrix = one_in(4) ? ColorMatrix::bt709 : ColorMatrix::unspecified;
     check(source, options);
   }
 }

@@ -152,8 +152,8 @@ TEST_P(Transforms, PlaceAnOverlayFromTheFarEdges) {
 TEST_P(Transforms, WriteABatchOfDifferentFramesIntoOneTensor) {
   Frame turned = noisy(formats::yuv444p, 50, 90);
   turned.appearance.orientation = {270};
-  const std::vector<Frame> mixed{noisy(formats::nv12, 200, 120), noisy(formats::p010, 31, 33), turned,
-                                 noisy(formats::bgr, 8, 5).to_host(), noisy(formats::nv12, 6000, 4)};
+  const std::vector<Frame> mixed{noisy(formats::yuv420p, 200, 120), noisy(formats::p010, 31, 33), turned,
+                                 noisy(formats::bgr, 8, 5).to_host(), noisy(formats::p016, 6000, 4)};
   std::vector<Frame> alike;
   while (alike.size() < 40) alike.push_back(noisy(formats::nv12, 24, 20));
   const TransformOptions nchw{.width = 24,
@@ -162,7 +162,7 @@ TEST_P(Transforms, WriteABatchOfDifferentFramesIntoOneTensor) {
                               .mean = {0.5F, 0.4F, 0.3F}};
   const TransformOptions nhwc{.width = 24, .height = 20, .format = formats::rgb};
   for (const auto& [batch, options] :
-       {std::pair(mixed, nchw), std::pair(mixed, nhwc), std::pair(alike, nhwc)}) {
+       {std::pair(mixed, nchw), std::pair(mixed, nhwc), std::pair(alike, nhwc), std::pair(alike, nchw)}) {
     Bytes wanted;
     for (const Frame& frame : batch)
       std::ranges::copy(bytes_of(transformed(frame, options)), std::back_inserter(wanted));
