@@ -4,21 +4,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
-#include <cstring>
 #include <functional>
 #include <optional>
 #include <random>
 #include <vector>
 
 #include "cuvio/cuvio.hpp"
+#include "gpu_main.hpp"
+#include "measure.hpp"
 #include "transform_loading.hpp"
 #include "transform_npp.hpp"
 
+namespace cuvio::bench {
 namespace {
 
-using namespace cuvio;
 using Bytes = std::vector<std::uint8_t>;
 
 constexpr PixelFormat planar_f16{Layout::rgb_planar, Sample::f16};
@@ -28,28 +28,20 @@ const TransformOptions for_network{.width = 224,
                                    .mean = {0.485F, 0.456F, 0.406F},
                                    .deviation = {0.229F, 0.224F, 0.225F}};
 
-double seconds_of(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
 /// The median time of a call by the host's clock, from its start until the GPU has finished, in runs of 20
 /// ms.
 double time_of(const Stream& stream, const std::function<void()>& work) {
   const auto run = [&](int calls) {
-    return seconds_of([&] {
-             for (int call = 0; call < calls; ++call) work();
-             stream.synchronize();
-           }) /
-           calls;
+    const Stopwatch watch;
+    for (int call = 0; call < calls; ++call) work();
+    stream.synchronize();
+    return watch.seconds() / calls;
   };
   run(1);
   const int calls = static_cast<int>(std::ceil(0.02 / run(1)));
   std::vector<double> times(5);
   for (double& time : times) time = run(calls);
-  std::ranges::sort(times);
-  return times[times.size() / 2];
+  return median(times);
 }
 
 std::size_t bytes_of(const PictureDescription& picture) {
@@ -115,7 +107,7 @@ double difference(const Bytes& a, const Bytes& b, const TransformOptions& option
 
 class Bench {
  public:
-  Bench() {
+  explicit Bench(const Context& gpu) : context_(gpu) {
     try {
       npp_.emplace(context_, stream_);
     } catch (const std::runtime_error& error) {
@@ -124,7 +116,7 @@ class Bench {
     }
     const Tensor from(context_, std::size_t{512} << 20);
     const Tensor to(context_, from.size());
-    const bench::Function copy = driver_.find("cuMemcpyDtoDAsync_v2");
+    const Function copy = driver_.find("cuMemcpyDtoDAsync_v2");
     copy_rate_ = 2.0 * static_cast<double>(from.size()) /
                  time_of(stream_, [&] { copy(to.data(), from.data(), from.size(), stream_.handle()); });
     fmt::print("A device-to-device copy of 512 MiB reads and writes {:.0f} GB/s.\n\n", copy_rate_ / 1e9);
@@ -134,10 +126,10 @@ class Bench {
     fmt::print("|---|--:|--:|--:|--:|--:|--:|--:|--:|\n");
   }
 
-  using NppJob = std::function<void(const bench::Npp&, const Frame&, std::uint8_t*)>;
+  using NppJob = std::function<void(const Npp&, const Frame&, std::uint8_t*)>;
 
   void row(const char* name, const Frame& picture, int count, const TransformOptions& options,
-           const char* target, const NppJob& npp_job = {}) {
+           int target_percent, const NppJob& npp_job = {}) {
     const Transform transform(context_, options);
     const std::size_t bytes = bytes_of(transform.describe(description_of(picture)));
     Bytes wanted(bytes);
@@ -171,6 +163,10 @@ class Bench {
       peer = fmt::format("{:.1f} | {:.1f}", npp_time * 1e6, npp_time / time);
     }
     const double rate = static_cast<double>(bytes_of(description_of(picture)) + bytes) / time;
+    const std::string target =
+        target_percent == 0
+            ? ""
+            : fmt::format("{}% {}", target_percent, verdict(100 * rate >= target_percent * copy_rate_));
     fmt::print("| {} | {} | {:.2f} | {:.0f} | {:.0f}% | {} | {:.1f} | {} |\n", name, count, time * 1e6,
                rate / 1e9, 100 * rate / copy_rate_, target, singly * 1e6, peer);
   }
@@ -187,45 +183,68 @@ class Bench {
     return frames;
   }
 
-  Context context_ = Context::primary();
+  Context context_;
   ContextGuard guard_{context_};
   Stream stream_{context_};
-  bench::Library driver_{{"libcuda.so.1"}};
-  std::optional<bench::Npp> npp_;
+  Library driver_{{"libcuda.so.1"}};
+  std::optional<Npp> npp_;
   double copy_rate_ = 0;
 };
 
-void measure_kernels() {
+void measure_kernels(const Context& gpu) {
   const Frame hd = test_picture(1920, 1080);
   const Frame uhd = test_picture(3840, 2160);
-  const auto npp_rgb = [](const bench::Npp& npp, const Frame& frame, std::uint8_t* out) {
-    npp.to_rgb(frame, out);
-  };
-  const auto npp_tensor = [](const bench::Npp& npp, const Frame& frame, std::uint8_t* out) {
+  const auto npp_rgb = [](const Npp& npp, const Frame& frame, std::uint8_t* out) { npp.to_rgb(frame, out); };
+  const auto npp_tensor = [](const Npp& npp, const Frame& frame, std::uint8_t* out) {
     npp.to_tensor(frame, for_network.width, for_network.mean.data(), for_network.deviation.data(), out);
   };
   TransformOptions bilinear = for_network;
   bilinear.filter = Filter::bilinear;
 
-  Bench bench;
-  bench.row("1080p NV12 to RGB", hd, 64, {.format = formats::rgb}, "75%", npp_rgb);
-  bench.row("4K NV12 to RGB", uhd, 32, {.format = formats::rgb}, "75%", npp_rgb);
-  bench.row("1080p NV12 to 224x224 normalised float16, bicubic", hd, 64, for_network, "40%", npp_tensor);
-  bench.row("the same, bilinear", hd, 64, bilinear, "40%", npp_tensor);
-  bench.row("4K to 1080p NV12, bicubic", uhd, 32, {.width = 1920}, "40%");
-  bench.row("1080p to 720p NV12, bicubic", hd, 64, {.width = 1280}, "");
-  bench.row("1080p NV12 to yuv420p", hd, 64, {.format = formats::yuv420p}, "");
-  bench.row("1080p NV12, a quarter turn", hd, 64, {.turn = {90}}, "");
+  Bench bench(gpu);
+  bench.row("1080p NV12 to RGB", hd, 64, {.format = formats::rgb}, 75, npp_rgb);
+  bench.row("4K NV12 to RGB", uhd, 32, {.format = formats::rgb}, 75, npp_rgb);
+  bench.row("1080p NV12 to 224x224 normalised float16, bicubic", hd, 64, for_network, 40, npp_tensor);
+  bench.row("the same, bilinear", hd, 64, bilinear, 40, npp_tensor);
+  bench.row("4K to 1080p NV12, bicubic", uhd, 32, {.width = 1920}, 40);
+  bench.row("1080p to 720p NV12, bicubic", hd, 64, {.width = 1280}, 0);
+  bench.row("1080p NV12 to yuv420p", hd, 64, {.format = formats::yuv420p}, 0);
+  bench.row("1080p NV12, a quarter turn", hd, 64, {.turn = {90}}, 0);
+}
+
+void measure_decoding(const Context& gpu, const std::string& clip) {
+  const auto decode = [&](const TransformOptions& options) {
+    const Stopwatch watch;
+    VideoReader reader(clip, {.context = gpu, .transform = options});
+    Frame last;
+    for (const Frame& frame : reader) last = frame;
+    static_cast<void>(last.access());
+    return std::pair(reader.status().frames, watch.seconds());
+  };
+  decode({});  // Opens the decoders, which the context keeps.
+  const auto [frames, alone] = decode({});
+  fmt::print(
+      "\n| decode, from opening to the last frame | fps | of decode alone (target 95%) |\n|---|--:|---|\n");
+  fmt::print("| alone | {:.0f} | |\n", static_cast<double>(frames) / alone);
+  const std::pair<const char*, TransformOptions> transforms[] = {{"to 224x224 float16", for_network},
+                                                                 {"to 720p", {.height = 720}},
+                                                                 {"a quarter turn", {.turn = {90}}},
+                                                                 {"to RGB", {.format = formats::rgb}}};
+  for (const auto& [name, options] : transforms) {
+    const auto [count, seconds] = decode(options);
+    if (count != frames)
+      throw std::runtime_error(fmt::format("{} gave {} frames of {}", name, count, frames));
+    fmt::print("| {} | {:.0f} | {:.1f}% {} |\n", name, static_cast<double>(frames) / seconds,
+               100 * alone / seconds, verdict(alone >= 0.95 * seconds));
+  }
 }
 
 }  // namespace
+}  // namespace cuvio::bench
 
-int main() {
-  try {
-    measure_kernels();
-    return 0;
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "{}\n", error.what());
-    return 1;
-  }
+int main(int argc, char** argv) {
+  return cuvio::bench::gpu_main(argc, argv, 0, "[CLIP]", [](const cuvio::Context& gpu, const auto& clips) {
+    cuvio::bench::measure_kernels(gpu);
+    for (const std::string& clip : clips) cuvio::bench::measure_decoding(gpu, clip);
+  });
 }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace bench {
+namespace cuvio::bench {
 
 /// A C function that returns 0 for success. The arguments must have exactly its parameters' types.
 struct Function {
@@ -41,4 +41,4 @@ class Library {
   void* handle_ = nullptr;
 };
 
-}  // namespace bench
+}  // namespace cuvio::bench

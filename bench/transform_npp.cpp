@@ -6,7 +6,7 @@
 
 #include "transform_loading.hpp"
 
-namespace bench {
+namespace cuvio::bench {
 namespace {
 
 // The layouts of NppiSize, NppiRect and NppStreamContext, so that building needs none of NPP.
@@ -61,7 +61,7 @@ StreamContext describe(int device, CUstream stream) {
 
 struct Npp::Impl {
   StreamContext stream;
-  cuvio::Frame scratch;
+  Frame scratch;
   std::uint8_t* memory = scratch.access().plane(0).data;
 
   Library core = npp_library("libnppc");
@@ -75,20 +75,19 @@ struct Npp::Impl {
   Function narrow = exchange.find("nppiConvert_32f16f_C1R_Ctx");
 };
 
-Npp::Npp(const cuvio::Context& context, CUstream stream)
-    : impl_(new Impl{describe(context.device(), stream),
-                     cuvio::Frame(context, cuvio::formats::gray, 8192, 4096)}) {}
+Npp::Npp(const Context& context, CUstream stream)
+    : impl_(new Impl{describe(context.device(), stream), Frame(context, formats::gray, 8192, 4096)}) {}
 
 Npp::~Npp() = default;
 
-void Npp::to_rgb(const cuvio::Frame& source, std::uint8_t* rgb) const {
-  const cuvio::FrameAccess pixels = source.access(impl_->stream.stream);
+void Npp::to_rgb(const Frame& source, std::uint8_t* rgb) const {
+  const FrameAccess pixels = source.access(impl_->stream.stream);
   const std::uint8_t* const planes[] = {pixels.plane(0).data, pixels.plane(1).data};
   impl_->convert(planes, static_cast<int>(pixels.plane(0).pitch), rgb, 3 * source.width(),
                  Size{source.width(), source.height()}, impl_->stream);
 }
 
-void Npp::to_tensor(const cuvio::Frame& source, int side, const float* mean, const float* deviation,
+void Npp::to_tensor(const Frame& source, int side, const float* mean, const float* deviation,
                     std::uint8_t* tensor) const {
   const Size whole{source.width(), source.height()};
   const Size small{side, side};
@@ -115,4 +114,4 @@ void Npp::to_tensor(const cuvio::Frame& source, int side, const float* mean, con
   impl_->narrow(planar, 4 * side, tensor, 2 * side, Size{side, 3 * side}, round_to_nearest, stream);
 }
 
-}  // namespace bench
+}  // namespace cuvio::bench

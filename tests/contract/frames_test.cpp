@@ -126,6 +126,24 @@ TEST_F(Contract, Deinterlacer) {
   });
 }
 
+TEST_F(Contract, BatchesAndDeinterlacing) {
+  fail_each_call([] {
+    const Context gpu = CALL(Context::primary());
+    const Stream stream = CALL(Stream(gpu));
+    Deinterlacer deinterlacer =
+        CALL(Deinterlacer(gpu, {.double_rate = true, .field_order = FieldOrder::top_first}));
+    CALL(deinterlacer.push(test_frame(gpu, 1), stream));
+    std::vector<Frame> batch = CALL(deinterlacer.flush(stream));
+    batch.push_back(batch.front());
+    const Overlay logo{test_frame(Context::cpu(), 2)};
+    const Transform transform =
+        CALL(Transform(gpu, {.width = 8, .height = 8, .format = formats::rgb, .overlay = logo}));
+    const Frame tensor = CALL(Frame(gpu, formats::gray, 1024, 1));
+    CALL(transform.apply(batch, CALL(tensor.access(stream)).plane(0).data, 1024, stream));
+    return std::to_string(CALL(batch.back().to_host()).height());
+  });
+}
+
 using ContractDeathTest = Contract;
 
 TEST_F(ContractDeathTest, TheDriverDoesNotStart) {

@@ -75,6 +75,11 @@ TEST(Plan, ACropIsOfTheUprightPicture) {
   }));
 }
 
+TEST(Plan, ACenteredCropStartsOnAChromaSample) {
+  const Rect middle{Rect::centered, Rect::centered, 1000, 1074};
+  EXPECT_EQ(detail::make_plan(full_hd, {.crop = middle}).geometry.window, (Rect{460, 2, 1000, 1074}));
+}
+
 TEST(Plan, OrientationIsAppliedOrPassedOn) {
   EXPECT_EQ(made(phone, {}).appearance.orientation, Orientation{});
   EXPECT_EQ(made(phone, {.upright = false}), phone);
