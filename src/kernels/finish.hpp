@@ -81,6 +81,7 @@ CUVIO_KERNEL_CODE void decorate(const ResampleJob& job, const OutputComponent& o
   // The values are rotated, not indexed, so that they stay in registers without four copies of this code.
   CUVIO_NO_UNROLL
   for (int index = 0; index < run_length; ++index) {
+    forget_memory();
     const int x = run.x_of(index);
     const int y = run.y_of(index);
     const bool in_bar = x < job.left || x >= job.right || y < job.top || y >= job.bottom;
@@ -116,10 +117,6 @@ CUVIO_KERNEL_CODE Bytes16 quantized(const ResampleJob& job, const OutputComponen
   return bits;
 }
 
-CUVIO_KERNEL_CODE bool is_aligned(const std::uint8_t* address, unsigned bytes) {
-  return reinterpret_cast<std::uintptr_t>(address) % bytes == 0;
-}
-
 /// Stores the first `count` of four values, `step` bytes apart.
 template <class T>
 CUVIO_KERNEL_CODE void store_run(std::uint8_t* first, int step, int count, const Bytes16& bits) {
@@ -153,6 +150,7 @@ CUVIO_KERNEL_CODE void finish(const ResampleJob& job, const Run& run, bool is_pl
   Bytes16 pixels{};
   CUVIO_NO_UNROLL
   for (int index = 0; index < job.output_count; ++index) {
+    forget_memory();
     const OutputComponent& output = job.outputs[index];
     Float4 result = mixed(output, values, job.input_count);
     if (!is_plain) decorate(job, output, run, result);

@@ -146,6 +146,8 @@ struct MatrixAxis {
 struct MatrixJob : ResampleJob {
   int columns_shift;  ///< Log2 of the patches across a tile.
   int patch_rows;
+  int writes_words;       ///< Each output is one input as a byte, planar or in pairs, and four of them are
+                          ///< aligned.
   MatrixAxis axes[2][2];  ///< By plane, x and y.
 };
 

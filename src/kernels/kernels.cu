@@ -33,7 +33,7 @@ extern "C" __global__ void __launch_bounds__(block_threads, 8)
 
 // The instruction that it needs came with Ampere.
 #if __CUDA_ARCH__ >= 800
-extern "C" __global__ void __launch_bounds__(block_threads, 7)
+extern "C" __global__ void __launch_bounds__(block_threads, 5)
     cuvio_matrix_resample(const CUVIO_IN_PLACE JobList<MatrixJob> list) {
   run_listed(list);
 }

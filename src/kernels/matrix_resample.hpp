@@ -58,33 +58,43 @@ struct RowBytes {
   Bytes16 of[2];
 };
 
+/// Four matrices of 16 pixels each, or for two channels two of each in turn.
+struct SampleMatrices {
+  PerLane<HalfMatrix> of[4];
+};
+
+template <int channels>
+CUVIO_KERNEL_CODE SampleMatrices unpacked(const PerLane<RowBytes>& bytes) {
+  SampleMatrices samples;
+  for_each_lane([&](int lane) {
+    CUVIO_UNROLL
+    for (int index = 0; index < 16; ++index) {
+      const int matrix = index / 4;
+      const int part = index % 4;
+      const int byte = (matrix / channels * 4 + part / 2 * 2) * channels + matrix % channels;
+      samples.of[matrix][lane].at[part] =
+          pair_of_bytes(bytes[lane].of[part % 2].at[byte / 4], byte % 4, byte % 4 + channels);
+    }
+  });
+  return samples;
+}
+
 /// Adds 16 rows of 64 bytes to the first product of each channel.
 template <int channels>
-CUVIO_KERNEL_CODE void filter_rows(const PerLane<RowBytes>& bytes, const HalfMatrix* weights,
+CUVIO_KERNEL_CODE void filter_rows(const SampleMatrices& samples, const HalfMatrix* weights,
                                    PerLane<FloatMatrix>* sums) {
   CUVIO_UNROLL
-  for (int matrix = 0; matrix < 4 / channels; ++matrix) {
+  for (int matrix = 0; matrix < 4; ++matrix) {
     PerLane<HalfMatrix> across;
-    for_each_lane([&](int lane) { across[lane] = weights[matrix * warp_lanes + lane]; });
-    CUVIO_UNROLL
-    for (int channel = 0; channel < channels; ++channel) {
-      PerLane<HalfMatrix> samples;
-      for_each_lane([&](int lane) {
-        CUVIO_UNROLL
-        for (int part = 0; part < 4; ++part) {
-          const int byte = (matrix * 4 + part / 2 * 2) * channels + channel;
-          samples[lane].at[part] =
-              pair_of_bytes(bytes[lane].of[part % 2].at[byte / 4], byte % 4, byte % 4 + channels);
-        }
-      });
-      multiply_add(across, samples, sums[channel]);
-    }
+    for_each_lane([&](int lane) { across[lane] = weights[matrix / channels * warp_lanes + lane]; });
+    multiply_add(across, samples.of[matrix], sums[matrix % channels]);
   }
 }
 
 /// Adds 16 filtered rows to the patch, whose matrix rows are the output's rows.
+template <bool transposed>
 CUVIO_KERNEL_CODE void filter_columns(const PerLane<FloatMatrix>& rows, const HalfMatrix* weights,
-                                      bool transposed, PerLane<FloatMatrix>& patch) {
+                                      PerLane<FloatMatrix>& patch) {
   PerLane<HalfMatrix> down;
   PerLane<HalfMatrix> samples;
   for_each_lane([&](int lane) {
@@ -95,12 +105,11 @@ CUVIO_KERNEL_CODE void filter_columns(const PerLane<FloatMatrix>& rows, const Ha
       samples[lane].at[part] = pair_of_halves(pair[0], pair[1]);
     }
   });
-  if (transposed) return multiply_add(samples, down, patch);
-  multiply_add(down, samples, patch);
+  multiply_add(transposed ? samples : down, transposed ? down : samples, patch);
 }
 
 /// Resamples each channel of plane `index` for the tile's patch at `column` and `row`.
-template <int channels>
+template <int channels, bool transposed>
 CUVIO_KERNEL_CODE void filter_plane(const Block& block, const MatrixJob& job, int index, int column, int row,
                                     PerLane<FloatMatrix>* patches) {
   const MatrixAxis& x = job.axes[index][0];
@@ -111,58 +120,110 @@ CUVIO_KERNEL_CODE void filter_plane(const Block& block, const MatrixJob& job, in
   const HalfMatrix* down = shared<HalfMatrix>(block, y.weights_at) + row * y.matrices * warp_lanes;
   const std::uint8_t* const origin =
       advanced(job.planes[index].data, rows.start, job.planes[index].pitch) + columns.start * channels;
-  const int pitch = job.planes[index].pitch;
+  const auto pitch = static_cast<unsigned>(job.planes[index].pitch);
   const int width = columns.count * channels;
-  const bool transposed = job.transposed != 0;
 
-  // What lies beyond the spans has no weight, and is not read.
-  const auto fetch = [&](int left, int top, PerLane<RowBytes>& bytes) {
+  // What lies beyond the spans has no weight, so their last bytes stand in for it.
+  PerLane<RowBytes> bytes;
+  const auto fetch = [&](int left, int top) {
     for_each_lane([&](int lane) {
-      const int offset = left + lane % 4 * 16;
+      const unsigned offset = lesser(left + lane % 4 * 16, (width - 1) & -16);
       CUVIO_UNROLL
       for (int half = 0; half < 2; ++half) {
-        const int line = top + line_of(lane, half);
-        if (offset < width && line < rows.count)
-          bytes[lane].of[half] = load<Bytes16>(advanced(origin, line, pitch) + offset);
+        const unsigned line = lesser(top + line_of(lane, half), rows.count - 1);
+        bytes[lane].of[half] = load<Bytes16>(origin + (line * pitch + offset));
       }
     });
   };
-  PerLane<RowBytes> next{};
-  fetch(0, 0, next);
+  fetch(0, 0);
+  int top = 0;
   CUVIO_NO_UNROLL
-  for (int top = 0; top < rows.count; top += patch_side, down += warp_lanes) {
+  do {
     PerLane<FloatMatrix> sums[channels] = {};
+    const HalfMatrix* weights = across;
+    int left = 0;
     CUVIO_NO_UNROLL
-    for (int left = 0; left < width; left += 64) {
-      const PerLane<RowBytes> bytes = next;
-      const bool ends_rows = left + 64 >= width;
-      fetch(ends_rows ? 0 : left + 64, ends_rows ? top + patch_side : top, next);
-      filter_rows<channels>(bytes, across + left / (patch_side * channels) * warp_lanes, sums);
-    }
+    do {
+      const SampleMatrices samples = unpacked<channels>(bytes);
+      left += 64;
+      if (left >= width) {
+        left = 0;
+        top += patch_side;
+      }
+      fetch(left, top);  // On their way during the products.
+      filter_rows<channels>(samples, weights, sums);
+      weights += 4 / channels * warp_lanes;
+    } while (left != 0);
     CUVIO_UNROLL
     for (int channel = 0; channel < channels; ++channel)
-      filter_columns(sums[channel], down, transposed, patches[channel]);
-  }
+      filter_columns<transposed>(sums[channel], down, patches[channel]);
+    down += warp_lanes;
+  } while (top < rows.count);
 }
 
-CUVIO_KERNEL_CODE void make_patch(const Block& block, const MatrixJob& job, int column, int row, int x,
-                                  int y) {
-  PerLane<FloatMatrix> patches[3] = {};
-  if (job.planes[0].channels == 1) filter_plane<1>(block, job, 0, column, row, patches);
-  if (job.input_count > 1) filter_plane<2>(block, job, job.plane_count - 1, column, row, patches + 1);
-  const bool is_plain = is_plain_area(job, x, y, patch_side, patch_side);
-  const bool transposed = job.transposed != 0;
-  const bool has_luma = job.input_count != 2;
+/// finish() for a job that `writes_words`, and a patch that is whole and plain.
+template <int channels>
+CUVIO_KERNEL_CODE void write_words(const MatrixJob& job, const Run& run, const Float4& first,
+                                   const Float4& second) {
+  const auto word_of = [&](int channel, const Float4& values) {
+    const float factor = job.outputs[channel].factors[channel] * (1.F / 255);
+    const float constant = job.outputs[channel].constant * (1.F / 255);
+    const auto value = [&](int index) { return values.at[index] * factor + constant; };
+    return packed_bytes(value(0), value(1), value(2), value(3));
+  };
+  const auto address_in = [&](const OutputComponent& output) {
+    return advanced(advanced(output.data, run.x, output.step_x), run.y, output.step_y);
+  };
+  const std::uint32_t word = word_of(0, first);
+  if (channels == 1) return store(address_in(job.outputs[0]), word);
+  const std::uint32_t other = word_of(1, second);
+  if (job.packed == nullptr) {
+    store(address_in(job.outputs[0]), word);
+    return store(address_in(job.outputs[1]), other);
+  }
+  const auto pairs = [&](int from) {
+    return pair_of_bytes(word, from, from + 1) | pair_of_bytes(other, from, from + 1) << 8;
+  };
+  store(address_in(job.outputs[0]), Vector<std::uint32_t, 2>{{pairs(0), pairs(2)}});
+}
+
+template <bool transposed>
+CUVIO_KERNEL_CODE Run run_of(int lane, int half, int x, int y) {
+  const int along = lane % 4 * run_length;
+  const int line = line_of(lane, half);
+  return {x + (transposed ? line : along), y + (transposed ? along : line), !transposed};
+}
+
+template <bool transposed>
+CUVIO_KERNEL_CODE void make_patch(const Block& block, const MatrixJob& job, int column, int row, int x, int y,
+                                  bool is_plain) {
+  const int inputs = job.input_count;
+  PerLane<FloatMatrix> luma{};
+  PerLane<FloatMatrix> chroma[2] = {};
+  if (inputs != 2) filter_plane<1, transposed>(block, job, 0, column, row, &luma);
+  if (inputs != 1) filter_plane<2, transposed>(block, job, inputs - 2, column, row, chroma);
   for_each_lane([&](int lane) {
-    CUVIO_UNROLL
+    if (job.writes_words != 0 && is_plain && x + patch_side <= job.width && y + patch_side <= job.height) {
+      CUVIO_UNROLL
+      for (int half = 0; half < 2; ++half) {
+        const Run run = run_of<transposed>(lane, half, x, y);
+        if (inputs == 1) write_words<1>(job, run, luma[lane].rows[half], {});
+        if (inputs == 2) write_words<2>(job, run, chroma[0][lane].rows[half], chroma[1][lane].rows[half]);
+      }
+      return;
+    }
+    CUVIO_NO_UNROLL
     for (int half = 0; half < 2; ++half) {
-      const int along = lane % 4 * 4;
-      const int line = line_of(lane, half);
-      const Run run{x + (transposed ? line : along), y + (transposed ? along : line), !transposed};
+      const Run run = run_of<transposed>(lane, half, x, y);
+      forget_memory();
       if (run.x >= job.width || run.y >= job.height) continue;
-      const auto values = [&](int component) { return patches[component][lane].rows[half]; };
-      finish(job, run, is_plain,
-             {{has_luma ? values(0) : values(1), has_luma ? values(1) : values(2), values(2), {}}});
+      const auto of = [&](const PerLane<FloatMatrix>& patch) {
+        const FloatMatrix own = patch[lane];
+        return half == 0 ? Float4(own.rows[0]) : Float4(own.rows[1]);
+      };
+      const Float4 u = of(chroma[0]);
+      const Float4 v = of(chroma[1]);
+      finish(job, run, is_plain, inputs == 2 ? RunValues{{u, v, {}, {}}} : RunValues{{of(luma), u, v, {}}});
     }
   });
 }
@@ -191,12 +252,15 @@ CUVIO_KERNEL_CODE void run_block(const Block& block, const MatrixJob& job) {
   });
   block.synchronize();
 
+  const bool is_plain = is_plain_area(job, left, top, width, height);
   for_each_warp(job.patch_rows << job.columns_shift, [&](int item) {
     const int row = item >> job.columns_shift;
     const int column = item - (row << job.columns_shift);
     const int x = left + column * patch_side;
     const int y = top + row * patch_side;
-    if (x < job.width && y < job.height) make_patch(block, job, column, row, x, y);
+    if (x >= job.width || y >= job.height) return;
+    if (job.transposed != 0) return make_patch<true>(block, job, column, row, x, y, is_plain);
+    make_patch<false>(block, job, column, row, x, y, is_plain);
   });
 }
 

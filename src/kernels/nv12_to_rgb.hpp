@@ -29,9 +29,8 @@ struct ChromaRun {
   std::uint32_t after;
 
   CUVIO_KERNEL_CODE float at(int pixel, int channel) const {
-    if (pixel < 0) return float_of_byte(before, channel);
-    if (pixel > 7) return float_of_byte(after, channel);
-    return float_of_byte(own.at[pixel / 2], pixel % 2 * 2 + channel);
+    const std::uint32_t word = pixel < 0 ? before : pixel > 7 ? after : own.at[pixel / 2];
+    return filter_input(byte_of(word, (pixel < 0 ? 0 : pixel % 2 * 2) + channel));
   }
 };
 
@@ -56,12 +55,15 @@ template <RgbPacking packing>
 CUVIO_KERNEL_CODE void convert_run(const RgbJob& job, const Bytes16& luma, const ChromaRun& own,
                                    const ChromaRun& neighbor, float neighbor_y, Bytes16* staged) {
   using Shape = RgbShape<packing>;
-  const auto blend = [](float from, float to, float weight) { return from + weight * (to - from); };
+  const float own_weight = (1 - neighbor_y) * first_weight_scale;
+  const float neighbor_weight = neighbor_y * first_weight_scale;
+  const auto in_row = [&](int pixel, int channel) {
+    return own.at(pixel, channel) * own_weight + neighbor.at(pixel, channel) * neighbor_weight;
+  };
   const auto chroma_at = [&](int pixel, int channel) {
-    const int side = pixel / 2 + (pixel % 2 == 0 ? -1 : 1);
-    return blend(blend(own.at(pixel / 2, channel), neighbor.at(pixel / 2, channel), neighbor_y),
-                 blend(own.at(side, channel), neighbor.at(side, channel), neighbor_y),
-                 job.neighbor_x[pixel % 2]);
+    const int right = (pixel + 1) / 2;
+    const float rise = in_row(right, channel) - in_row(right - 1, channel);
+    return in_row(pixel / 2, channel) + rise * (pixel % 2 == 0 ? -job.neighbor_x[0] : job.neighbor_x[1]);
   };
   const auto output_at = [&](int plane, int byte) {
     const int pixel = byte / Shape::channels;
@@ -69,7 +71,8 @@ CUVIO_KERNEL_CODE void convert_run(const RgbJob& job, const Bytes16& luma, const
     if (component == 3) return 1.F;
     const float* const factors = job.factors[component];
     return factors[3] + factors[0] * float_of_byte(luma.at[pixel / 4], pixel % 4) +
-           factors[1] * chroma_at(pixel, 0) + factors[2] * chroma_at(pixel, 1);
+           factors[1] * second_weight_scale * chroma_at(pixel, 0) +
+           factors[2] * second_weight_scale * chroma_at(pixel, 1);
   };
   // All indices are constants once the loops are unrolled, so each value is worked out once.
   Bytes16 vectors[Shape::planes * Shape::channels];
@@ -87,17 +90,18 @@ CUVIO_KERNEL_CODE void convert_run(const RgbJob& job, const Bytes16& luma, const
   }
 }
 
-/// Stores one of the 32 vectors that start `offset` bytes into a row, or its share of their bytes.
-CUVIO_KERNEL_CODE void write_staged(const Bytes16* staged, int lane, std::uint8_t* row, int offset,
-                                    int row_bytes) {
-  const bool aligned = reinterpret_cast<std::uintptr_t>(row) % 16 == 0;
-  const int count = row_bytes - offset;
-  if (aligned && 16 * lane + 16 <= count) return store(row + offset + 16 * lane, staged[lane]);
-  const auto* const bytes = reinterpret_cast<const std::uint8_t*>(staged);
-  const int end = lesser(count, 16 * rgb_block_runs);
+/// Stores one lane's share of `count` bytes: as vectors, as far as alignment and the row's end allow.
+template <int most_vectors>
+CUVIO_KERNEL_CODE void write_staged(const Bytes16* staged, int lane, std::uint8_t* target, int count) {
+  const int vectors = is_aligned(target, 16) ? count >> 4 : 0;
+  CUVIO_UNROLL
+  for (int part = 0; part < most_vectors; ++part) {
+    const int index = part * rgb_block_runs + lane;
+    if (index < vectors) store(target + 16 * index, staged[index]);
+  }
   CUVIO_NO_UNROLL
-  for (int index = aligned ? 16 * lane : lane; index < end; index += aligned ? 1 : rgb_block_runs) {
-    store(row + offset + index, bytes[index]);
+  for (int index = 16 * vectors + lane; index < count; index += rgb_block_runs) {
+    store(target + index, reinterpret_cast<const std::uint8_t*>(staged)[index]);
   }
 }
 
@@ -131,18 +135,18 @@ CUVIO_KERNEL_CODE void convert_block(const Block& block, const RgbJob& job) {
       luma = next;
     }
   });
-  block.synchronize();
+  block.synchronize_warps();
 
   block.for_each(rgb_block_pairs * rgb_block_runs, [&](int item) {
     CUVIO_UNROLL
-    for (int part = 0; part < 2 * Shape::planes * Shape::channels; ++part) {
-      const int row = item / rgb_block_runs * 2 + part / (Shape::planes * Shape::channels);
+    for (int part = 0; part < 2 * Shape::planes; ++part) {
+      const int row = item / rgb_block_runs * 2 + part / Shape::planes;
       const int plane = part % Shape::planes;
-      const int vector = part % Shape::channels * rgb_block_runs;
       if (top + row < 0 || top + row >= job.height) continue;
-      write_staged(staged + row * staged_row + plane * Shape::row_vectors + vector, item % rgb_block_runs,
-                   advanced(job.outputs[plane], top + row, job.output_pitches[plane]),
-                   left * Shape::channels + 16 * vector, job.width * Shape::channels);
+      write_staged<Shape::channels>(
+          staged + row * staged_row + plane * Shape::row_vectors, item % rgb_block_runs,
+          advanced(job.outputs[plane], top + row, job.output_pitches[plane]) + left * Shape::channels,
+          lesser(job.width - left, rgb_block_runs * rgb_run_pixels) * Shape::channels);
     }
   });
 }

@@ -60,6 +60,8 @@ struct Block {
     for (int item = threadIdx.x; item < count; item += block_threads) work(item);
   }
   CUVIO_KERNEL_CODE void synchronize() const { __syncthreads(); }
+  /// Enough where each 32 items share only among themselves.
+  CUVIO_KERNEL_CODE void synchronize_warps() const { __syncwarp(); }
 };
 
 // An integer's bits, read as a float, are that integer times 2^-149, and a GPU multiplies such denormals at
@@ -85,6 +87,9 @@ CUVIO_KERNEL_CODE std::uint32_t packed_bytes(float a, float b, float c, float d)
 
 CUVIO_KERNEL_CODE float float_of_half(std::uint16_t bits) { return __half2float(__ushort_as_half(bits)); }
 CUVIO_KERNEL_CODE std::uint16_t half_of(float value) { return __half_as_ushort(__float2half_rn(value)); }
+/// In a loop, keeps the compiler from reading all of a job beforehand, into more registers than there are.
+CUVIO_KERNEL_CODE void forget_memory() { asm volatile("" ::: "memory"); }
+
 CUVIO_KERNEL_CODE std::uint32_t bits_of(float value) { return __float_as_uint(value); }
 CUVIO_KERNEL_CODE float bounded(float value, float low, float high) { return fminf(fmaxf(value, low), high); }
 CUVIO_KERNEL_CODE float power(float base, float exponent) { return __powf(base, exponent); }
@@ -115,6 +120,7 @@ struct Block {
     for (int item = 0; item < count; ++item) work(item);
   }
   void synchronize() const {}
+  void synchronize_warps() const {}
 };
 
 inline constexpr float first_weight_scale = 1;
@@ -149,6 +155,7 @@ inline std::uint16_t half_of(float value) {
       sign | (((exponent + 14) << 10) + std::lrint(std::ldexp(magnitude, 10 - exponent))));
 }
 
+inline void forget_memory() {}
 inline std::uint32_t bits_of(float value) { return std::bit_cast<std::uint32_t>(value); }
 inline float bounded(float value, float low, float high) { return clamped(value, low, high); }
 inline float power(float base, float exponent) { return std::pow(base, exponent); }

@@ -10,6 +10,10 @@ CUVIO_KERNEL_CODE Byte* advanced(Byte* start, int count, int stride) {
   return start + static_cast<std::ptrdiff_t>(count) * stride;
 }
 
+CUVIO_KERNEL_CODE bool is_aligned(const std::uint8_t* address, unsigned bytes) {
+  return reinterpret_cast<std::uintptr_t>(address) % bytes == 0;
+}
+
 CUVIO_KERNEL_CODE bool is_integer(Word word) { return word == Word::u8 || word == Word::u16; }
 
 CUVIO_KERNEL_CODE int bytes_of(Word word) { return word == Word::u8 ? 1 : word == Word::f32 ? 4 : 2; }

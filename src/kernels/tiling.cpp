@@ -108,7 +108,7 @@ void lay_out(MatrixJob& job, int columns_shift, int patch_rows) {
 /// The time of a block's slowest warp, in instructions, times the blocks.
 double cost_of(const MatrixJob& job) {
   int taps = 0;
-  double per_patch = 200.0 * job.output_count;
+  double per_patch = job.input_count == 3 ? 200.0 * job.output_count : 150;
   for (int index = 0; index < job.plane_count; ++index) {
     const auto& [x, y] = job.axes[index];
     taps = std::max({taps, job.samplings[index].x.taps, job.samplings[index].y.taps});
@@ -160,7 +160,11 @@ Axis make_axis(Kernel kernel, double origin, double step, int first, int last) {
 }
 
 bool cut_into_tiles(ResampleJob& job) { return choose_tile(job, 8, {1, 2, 3, 4, 6, 8, 12, 16}); }
-bool cut_into_tiles(MatrixJob& job) { return choose_tile(job, 3, {1, 2, 3, 4, 6, 8}); }
+
+bool cut_into_tiles(MatrixJob& job, TileSize size) {
+  return size == TileSize::small ? choose_tile(job, 2, {1, 2, 3})
+                                 : choose_tile(job, 3, {1, 2, 3, 4, 6, 7, 8, 12});
+}
 
 void cut_into_blocks(RgbJob& job) {
   job.blocks_across = divide_up(job.width, rgb_block_runs * rgb_run_pixels);

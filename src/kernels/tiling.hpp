@@ -11,8 +11,11 @@ Axis make_axis(Kernel kernel, double origin, double step, int first, int last);
 /// memory. False if even the smallest tile reads more of the source than fits there.
 [[nodiscard]] bool cut_into_tiles(ResampleJob& job);
 
+/// Large tiles work out fewer weights, but only a batch has enough of them to fill a GPU.
+enum class TileSize { small, large };
+
 /// The same for the tensor cores.
-[[nodiscard]] bool cut_into_tiles(MatrixJob& job);
+[[nodiscard]] bool cut_into_tiles(MatrixJob& job, TileSize size);
 
 void cut_into_blocks(RgbJob& job);
 void cut_into_blocks(DeinterlaceJob& job);

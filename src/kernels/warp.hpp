@@ -37,7 +37,10 @@ CUVIO_KERNEL_CODE void for_each_lane(Work work) {
 template <class Work>
 CUVIO_KERNEL_CODE void for_each_warp(int count, Work work) {
   CUVIO_NO_UNROLL
-  for (int item = threadIdx.x / warp_lanes; item < count; item += block_threads / warp_lanes) work(item);
+  for (int item = threadIdx.x / warp_lanes; item < count; item += block_threads / warp_lanes) {
+    forget_memory();
+    work(item);
+  }
 }
 
 /// sums += left * transposed(right)

@@ -242,7 +242,7 @@ class PassBuilder {
 };
 
 /// None unless the source is 8-bit NV12, and the target too coarse to show float16's rounding.
-std::vector<MatrixJob> matrix_jobs_for(const Plan& plan, const std::vector<Pass>& passes) {
+std::vector<MatrixJob> matrix_jobs_for(const Plan& plan, const std::vector<Pass>& passes, TileSize size) {
   const PixelFormat source = plan.source.format;
   const Sample target = plan.target.format.sample;
   if (source.sample != Sample::u8 || (source.layout != Layout::nv12 && source.layout != Layout::nv16) ||
@@ -253,10 +253,18 @@ std::vector<MatrixJob> matrix_jobs_for(const Plan& plan, const std::vector<Pass>
   for (const Pass& pass : passes) {
     int channels = 0;
     for (int index = 0; index < pass.job.plane_count; ++index) channels += pass.job.planes[index].channels;
-    if (channels != pass.job.input_count || !cut_into_tiles(jobs.emplace_back(MatrixJob{pass.job, 0, 0, {}})))
+    if (channels != pass.job.input_count ||
+        !cut_into_tiles(jobs.emplace_back(MatrixJob{pass.job, 0, 0, 0, {}}), size))
       return {};
   }
   return jobs;
+}
+
+/// Whether the job makes luma of luma alone, or U of U and V of V.
+bool only_scales(const ResampleJob& job) {
+  return job.output_count == job.input_count &&
+         (job.input_count == 1 ||
+          (job.input_count == 2 && job.outputs[0].factors[1] == 0 && job.outputs[1].factors[0] == 0));
 }
 
 bool is_aligned(const Plane& plane, std::size_t bytes) {
@@ -294,7 +302,8 @@ std::optional<ResampleJobs> ResampleJobs::make(const Plan& plan, const Transform
   for (Pass& pass : jobs.passes_) {
     if (!cut_into_tiles(pass.job)) return std::nullopt;
   }
-  jobs.matrix_jobs_ = matrix_jobs_for(plan, jobs.passes_);
+  jobs.matrix_jobs_ = {matrix_jobs_for(plan, jobs.passes_, TileSize::small),
+                       matrix_jobs_for(plan, jobs.passes_, TileSize::large)};
   return jobs;
 }
 
@@ -302,10 +311,18 @@ void ResampleJobs::append(const Planes& source, const Planes& target, std::vecto
   for (const Pass& pass : passes_) point_at(source, target, pass, jobs.emplace_back(pass.job));
 }
 
-bool ResampleJobs::append(const Planes& source, const Planes& target, std::vector<MatrixJob>& jobs) const {
-  if (matrix_jobs_.empty() || !is_aligned(source[0], 16) || !is_aligned(source[1], 16)) return false;
+bool ResampleJobs::append(const Planes& source, const Planes& target, TileSize size,
+                          std::vector<MatrixJob>& jobs) const {
+  // The kernel finds a patch's rows by 32-bit offsets.
+  const auto suits = [](const Plane& plane) { return is_aligned(plane, 16) && plane.pitch <= 1 << 20; };
+  const std::vector<MatrixJob>& tiled = matrix_jobs_[static_cast<int>(size)];
+  if (tiled.empty() || !suits(source[0]) || !suits(source[1])) return false;
+  const bool has_words = target_format_.sample == Sample::u8 &&
+                         std::ranges::all_of(target, [](const Plane& plane) { return is_aligned(plane, 8); });
   for (std::size_t index = 0; index < passes_.size(); ++index) {
-    point_at(source, target, passes_[index], jobs.emplace_back(matrix_jobs_[index]));
+    MatrixJob& job = jobs.emplace_back(tiled[index]);
+    point_at(source, target, passes_[index], job);
+    job.writes_words = has_words && only_scales(job) ? 1 : 0;
   }
   return true;
 }

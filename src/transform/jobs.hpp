@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "frame/frame_buffer.hpp"
-#include "kernels/jobs.hpp"
+#include "kernels/tiling.hpp"
 #include "transform/plan.hpp"
 
 namespace cuvio::detail {
@@ -29,7 +29,7 @@ class ResampleJobs {
   void append(const Planes& source, const Planes& target, std::vector<kernels::ResampleJob>& jobs) const;
 
   /// The same for the tensor cores. False, with nothing added, if they cannot do this plan or this source.
-  [[nodiscard]] bool append(const Planes& source, const Planes& target,
+  [[nodiscard]] bool append(const Planes& source, const Planes& target, kernels::TileSize size,
                             std::vector<kernels::MatrixJob>& jobs) const;
 
   /// A job, with the frames' planes and components that it stands for.
@@ -46,7 +46,7 @@ class ResampleJobs {
   PixelFormat source_format_;
   PixelFormat target_format_;
   std::vector<Pass> passes_;
-  std::vector<kernels::MatrixJob> matrix_jobs_;  // One for each pass, or none.
+  std::array<std::vector<kernels::MatrixJob>, 2> matrix_jobs_;  // By tile size: one for each pass, or none.
 };
 
 /// A plan as a job for the NV12 to RGB kernel.

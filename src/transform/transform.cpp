@@ -172,9 +172,10 @@ class Transform::Impl {
     const auto as_rgb = [](const Task& task, auto& jobs) {
       return task.recipe->rgb && task.recipe->rgb->append(*task.source_planes, task.target, jobs);
     };
-    const auto as_matrices = [](const Task& task, auto& jobs) {
+    const auto size = tasks.size() < 8 ? kernels::TileSize::small : kernels::TileSize::large;
+    const auto as_matrices = [size](const Task& task, auto& jobs) {
       return task.recipe->has_matrix_kernel &&
-             task.recipe->resample->append(*task.source_planes, task.target, jobs);
+             task.recipe->resample->append(*task.source_planes, task.target, size, jobs);
     };
     if (try_to_run<kernels::RgbJob>(tasks, as_rgb, stream)) return;
     if (try_to_run<kernels::MatrixJob>(tasks, as_matrices, stream)) return;

@@ -94,8 +94,9 @@ void run_kernels_on_host(const Frame& source, const TransformOptions& options, c
   }
   const Plane overlay = options.overlay ? planes_of(options.overlay->picture)[0] : Plane{};
   const detail::ResampleJobs resample = detail::ResampleJobs::make(plan, options, overlay).value();
+  const auto tiles = static_cast<detail::kernels::TileSize>(source.height() / 2 % 2);
   std::vector<detail::kernels::MatrixJob> matrix_jobs;
-  if (resample.append(planes_of(source), planes_of(target), matrix_jobs)) {
+  if (resample.append(planes_of(source), planes_of(target), tiles, matrix_jobs)) {
     return runner.run<detail::kernels::MatrixJob>(matrix_jobs, nullptr);
   }
   std::vector<detail::kernels::ResampleJob> jobs;
@@ -246,6 +247,8 @@ TEST_P(Kernels, ResizePicturesOfManyTiles) {
         {.width = 112, .height = 112, .format = PixelFormat{Layout::rgb_planar, Sample::f16}});
   check({formats::p010, 320, 180},
         {.width = 333, .height = 701, .format = formats::bgra, .fit = Fit::letterbox, .turn = {90}});
+  check({formats::nv12, 200, 150}, {.format = formats::yuv420p, .turn = {270}});
+  check({formats::nv12, 200, 150}, {.width = 100, .turn = {90}, .range = ColorRange::full});
   check({formats::gray, 32768, 2}, {.width = 601, .height = 3});
 }
 

@@ -168,8 +168,7 @@ TEST_P(Transforms, WriteABatchOfDifferentFramesIntoOneTensor) {
       std::ranges::copy(bytes_of(transformed(frame, options)), std::back_inserter(wanted));
     const std::size_t size = wanted.size();
     wanted.resize(size + 64, 0xfd);
-    const Frame memory =
-        flat(formats::gray, static_cast<int>(wanted.size() / 2 + 255) / 256 * 256, 2, {0xfd});
+    const Frame memory = flat(formats::gray, 1024, static_cast<int>(wanted.size() / 1024 + 1), {0xfd});
     const Stream stream(context());
     Transform(context(), options).apply(batch, memory.access(stream).plane(0).data, size, stream);
     Bytes made = bytes_of(memory);
