@@ -136,7 +136,7 @@ void fork_after_use() {
   in_a_child([] {
     early_objects.reset();
     expect_to_read(Context::cpu());
-    // At exit() libnvcuvid joins a thread of the parent, whose stack this child's threads have used up.
+    // libnvcuvid's exit handler crashes in a child that has run threads.
     _exit(0);
   });
   expect(count_frames(early_objects->reader) == 99, "the parent to read on");
