@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int clip_count = 500;
-constexpr int unpooled_clip_count = 80;  // At some 20 a second, all of them would only take longer.
+constexpr int unpooled_clip_count = 60;  // At some 20 a second, all of them would only take longer.
 
 void report(const std::string& what, const std::string& measured, const std::string& peer,
             const std::string& target, bool met) {
@@ -73,21 +73,34 @@ double clip_rate(const Context& gpu, const std::vector<Clip>& clips, int count) 
   return count / watch.seconds();
 }
 
-double one_engine_fps(const Context& gpu, const std::string& clip) {
-  constexpr int warm_frames = 60;
-  constexpr int frames = 600;
-  VideoReader reader(clip, on(gpu, 1));
-  for (int frame = 0; frame < warm_frames; ++frame) reader.read();
-  const Stopwatch watch;
-  for (int frame = 0; frame < frames; ++frame) reader.read().value();
-  return frames / watch.seconds();
+/// Clips a second on one engine, with all their packets in memory and one decoder that never drains.
+double one_engine_rate(const Context& gpu, const std::vector<Clip>& clips) {
+  constexpr int rounds = 4;
+  double seconds = 0;
+  for (const Clip& clip : clips) {
+    Demuxer demuxer(clip.path);
+    std::vector<Packet> packets;
+    while (const std::optional<Packet> packet = demuxer.read()) packets.push_back(*packet);
+    Decoder decoder(demuxer.best_video_track(), {.context = gpu, .backend = Backend::hardware});
+    const auto decode_once = [&] {
+      for (const Packet& packet : packets) {
+        decoder.send(packet);
+        while (decoder.receive()) {
+        }
+      }
+    };
+    decode_once();
+    const Stopwatch watch;
+    for (int round = 0; round < rounds; ++round) decode_once();
+    seconds += watch.seconds();
+  }
+  return static_cast<double>(rounds * clips.size()) / seconds;
 }
 
-void many_clips(const Context& gpu, const std::string& long_clip, const fs::path& folder) {
+void many_clips(const Context& gpu, const fs::path& folder) {
   const std::vector<Clip> equal = clips_in(folder / "equal");
   const std::vector<Clip> sized = clips_in(folder / "sized");
-  const double ceiling = decoder_capabilities(gpu).engines * one_engine_fps(gpu, long_clip) /
-                         static_cast<double>(equal.at(0).frames);
+  const double ceiling = decoder_capabilities(gpu).engines * one_engine_rate(gpu, equal);
 
   trim(gpu);
   const double cold = clip_rate(gpu, equal, clip_count);
@@ -189,7 +202,7 @@ int main(int argc, char** argv) {
       "LONG_CLIP FOLDER  (with equal/, sized/, short.mp4 and long.mp4, as bench/run.py makes it)";
   return gpu_main(argc, argv, 2, usage, [](const cuvio::Context& gpu, const auto& arguments) {
     fmt::print("| job | cuvio | beside | target |\n|---|---|---|---|\n");
-    many_clips(gpu, arguments[0], arguments[1]);
+    many_clips(gpu, arguments[1]);
     spaced_frames(gpu, arguments[0]);
     longer_file(gpu, arguments[1]);
   });

@@ -9,7 +9,7 @@ DISTINCT_CLIPS = 20
 
 
 def one_second(tools: Tools, source: Path, index: int, size: str, target: Path) -> Command:
-    coding = ("-c:v", "libx264", "-preset", "fast", "-b:v", "8M", "-sc_threshold", "0")
+    coding = ("-c:v", "libx264", "-preset", "veryfast", "-b:v", "8M", "-sc_threshold", "0")
     return tools.ffmpeg_command(
         "-ss", str(index % 5 * 2), "-i", source, "-frames:v", "30", "-s", size, *coding, target
     )

@@ -164,7 +164,11 @@ class Demuxer::Impl {
     std::vector<AVDictionary*> options;
     for (const AVStream* stream : streams()) {
       detail::AvDictionary& owner = owners[stream->index];
-      if (detail::headers_suffice(*container, *stream)) owner.set("codec_whitelist", "none");
+      if (detail::headers_suffice(*container, *stream)) {
+        // With any format set it asks for no more. finish_probing() finds the true one.
+        stream->codecpar->format = AV_PIX_FMT_YUV420P;
+        owner.set("skip_frame", "all");
+      }
       owner.set("skip_loop_filter", "all");
       owner.set("log_level_offset", std::to_string(detail::quiet_log_offset));
       options.push_back(std::exchange(*owner.address(), nullptr));
@@ -186,7 +190,9 @@ class Demuxer::Impl {
     constexpr std::size_t max_packets = 1000;
     std::set<int> unknown;
     for (const AVStream* stream : streams()) {
-      if (detail::headers_suffice(*container, *stream)) unknown.insert(stream->index);
+      if (!detail::headers_suffice(*container, *stream)) continue;
+      stream->codecpar->format = AV_PIX_FMT_NONE;
+      unknown.insert(stream->index);
     }
     while (!unknown.empty() && probed_packets_.size() < max_packets) {
       const std::optional<Packet> packet = read_from_container();
