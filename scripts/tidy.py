@@ -105,7 +105,7 @@ def check(batch: list[Path], flags_of: dict[Path, list[str]]) -> bool:
     flags = list(dict.fromkeys(flag for file in sources for flag in flags_of[file]))
     passed, said = run_joined(batch, [*flags, "-Wno-unknown-warning-option"])
 
-    clash = re.search(r"^.*\[clang-diagnostic-error\]$", said, re.MULTILINE)
+    clash = re.search(r"^/.*\[clang-diagnostic-error\]$", said, re.MULTILINE)
     if clash and len(batch) > 1:
         print(f"Checking in halves, which is slower, since the files do not compile as one:\n  {clash[0]}")
         halves = [check(half, flags_of) for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :])]
