@@ -36,8 +36,8 @@ class CUVIO_API FrameIndex {
   /// When the last frame ends.
   double end_seconds() const;
 
-  /// The frame on show at that time. Between 0 and a late start, that is the first one.
-  std::int64_t at_time(double seconds) const;
+  /// The frame on show at that time, in seconds. Between 0 and a late start, that is the first one.
+  std::int64_t at_time(double time) const;
 
   /// `first`, `first + stride` and so on, below `end`, which may lie beyond the last frame.
   FrameNumbers range(std::int64_t first, std::int64_t end = std::numeric_limits<std::int64_t>::max(),

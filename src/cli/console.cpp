@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <cmath>
 #include <cstdio>
 #include <mutex>
 #include <new>
@@ -33,7 +34,7 @@ void erase_bar() {
 }
 
 std::string clock_time(double seconds) {
-  const auto whole = static_cast<long long>(std::min(seconds, 1e7) + 0.5);
+  const auto whole = std::llround(std::min(seconds, 1e7));
   if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);
   return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }

@@ -14,7 +14,7 @@
 namespace cuvio::cli {
 
 enum class Verbosity { quiet, normal, verbose };
-void set_verbosity(Verbosity verbosity);
+void set_verbosity(Verbosity level);
 
 void print_library_log();
 

@@ -20,8 +20,8 @@ Stream::~Stream() {
   if (handle_ != nullptr) detail::release_in(context_, [this] { cuda().cuStreamDestroy(handle_); });
 }
 
-// NOLINTNEXTLINE(performance-move-constructor-init): the emptied object keeps a usable context.
 Stream::Stream(Stream&& other) noexcept
+    // NOLINTNEXTLINE(performance-move-constructor-init): the emptied object keeps a usable context.
     : context_(other.context_), handle_(std::exchange(other.handle_, {})) {}
 
 Stream& Stream::operator=(Stream&& other) noexcept {

@@ -28,9 +28,8 @@ Maker encoded(const std::string& options, int frames = usual_frames, const std::
 /// libvpx hides frames only when it has had a first pass.
 Maker in_two_passes(const std::string& options) {
   return [=](const std::string& path) {
-    for (const char* pass : {"1", "2"}) {
-      encode_pattern(path, usual_size, 100, options + " -b:v 200k -passlogfile " + path + " -pass " + pass);
-    }
+    const std::string common = options + " -b:v 200k -passlogfile " + path + " -pass ";
+    for (const char* pass : {"1", "2"}) encode_pattern(path, usual_size, 100, common + pass);
   };
 }
 
