@@ -24,6 +24,7 @@ DECLARED_NAME = re.compile(
     r"^(?![A-Z_]+\(|template|using namespace|namespace)\w[^=({\n]*?\b(\w+)(?: final)? ?(?:[=({\[;]|: )",
     re.MULTILINE,
 )
+IMPORTED_NAMESPACE = re.compile(r"^(?:using namespace .*|namespace \w+ = .*);", re.MULTILINE)
 USING_DECLARATION = re.compile(r"^using (?:\w*::)+(\w+);", re.MULTILINE)
 
 
@@ -56,21 +57,23 @@ def has_idle_using(text: str) -> bool:
 
 def batches_of(files: list[Path]) -> list[list[Path]]:
     alone: list[list[Path]] = []
-    folders: dict[Path, list[tuple[list[Path], set[str]]]] = defaultdict(list)
+    groups: dict[object, list[tuple[list[Path], set[str]]]] = defaultdict(list)
     for file in files:
         text = file.read_text()
         if has_idle_using(text):
             alone.append([file])
             continue
         names = local_names(text)
-        for batch, taken in folders[file.parent]:
+        # A namespace that one file imports would change the meaning of names in the next.
+        group = groups[file.parent, frozenset(IMPORTED_NAMESPACE.findall(text))]
+        for batch, taken in group:
             if not names & taken:
                 batch.append(file)
                 taken.update(names)
                 break
         else:
-            folders[file.parent].append(([file], names))
-    return alone + [batch for batches in folders.values() for batch, _ in batches]
+            group.append(([file], names))
+    return alone + [batch for group in groups.values() for batch, _ in group]
 
 
 def run_joined(batch: list[Path], flags: list[str]) -> tuple[bool, str]:
