@@ -18,7 +18,7 @@ class ByteSource;
 }
 
 /// The application's own source of bytes. The functions are called one at a time, from any thread.
-/// What they throw comes out of the call that needed the bytes.
+/// What they throw comes out of the call that needed the bytes. Closing a reader waits for a call under way.
 struct InputCallbacks {
   /// Fills the front of the buffer and returns how many bytes that was: 0 at the end.
   std::function<std::size_t(std::span<std::uint8_t> buffer)> read = {};

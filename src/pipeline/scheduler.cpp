@@ -294,6 +294,8 @@ std::size_t Scheduler::frame_budget() const {
 }
 
 bool Scheduler::has_room(const Segment& segment) const {
+  // The consumer waits for a segment that was given back, which only a decoder that gets done can take.
+  if (!segments_.front().claimed && idle_workers_ + opening_workers_ == 0) return true;
   if ((&segment == &segments_.front() ? segment.frames.size() : frame_count_) < lead_frames) return true;
   return workers_ > 1 && frame_bytes_ + packet_bytes_ < settings_.budget_bytes &&
          ledger_.room_to_wait() > bytes_per_frame_;

@@ -73,9 +73,10 @@ class VideoReader::Impl {
 
   std::optional<Frame> read() {
     // Building the index took the demuxer away from the frames being read through.
-    if (!selection_ && index_) {
+    if (!selection_ && demuxer_moved_ && !scheduler_) {
+      const FrameIndex& frames = index();
       const std::int64_t next = position_ - (deinterlacing_ ? deinterlacing_->frames_held() : 0);
-      select(index_->frames.range(std::min(next, index_->frames.size()), index_->frames.size()), true);
+      select(frames.range(std::min(next, frames.size()), frames.size()), true);
     }
     const auto decoded = [this] { return selection_ ? read_selected() : read_through(); };
     std::optional<Frame> frame = deinterlacing_ ? deinterlacing_->read(decoded) : decoded();
@@ -164,8 +165,8 @@ class VideoReader::Impl {
  private:
   std::optional<Frame> read_through() {
     if (!scheduler_) {
-      if (std::exchange(demuxer_moved_, true)) demuxer.rewind();  // Building the index failed.
       start(std::make_unique<detail::Segmenter>(demuxer, track));
+      demuxer_moved_ = true;
     }
     std::optional<Frame> frame = scheduler_->next();
     if (frame) {

@@ -33,13 +33,13 @@ Maker in_two_passes(const std::string& options) {
   };
 }
 
-/// Raw streams of these sizes and options, one after the other.
-Maker joined(const std::vector<std::pair<std::string, std::string>>& parts) {
+/// Raw streams of these sizes and options, one after the other. All but the first lose their file header.
+Maker joined(const std::vector<std::pair<std::string, std::string>>& parts, std::size_t header_bytes = 0) {
   return [=](const std::string& path) {
     std::string bytes;
     for (const auto& [size, options] : parts) {
       encode_pattern(path, size, 60, options);
-      bytes += read_file(path);
+      bytes += read_file(path).substr(bytes.empty() ? 0 : header_bytes);
     }
     write_file(path, bytes);
   };
@@ -129,9 +129,15 @@ std::vector<ClipKind> all_kinds() {
        in_two_passes("-c:v libvpx -cpu-used 5 -g 25 -auto-alt-ref 1 -lag-in-frames 16")},
       {"vp9_hidden_frames.webm", true, in_two_passes(vp9 + "-auto-alt-ref 6 -lag-in-frames 25")},
       {"vp9_12_bit.webm", true, encoded(vp9 + "-deadline realtime -pix_fmt yuv420p12le", 60, "193x161")},
+      {"vp9_changing_size.ivf", true,
+       joined({{usual_size, vp9 + "-deadline realtime"},
+               {"320x180", vp9 + "-deadline realtime -output_ts_offset 2.4"}},
+              32)},
       {"av1.mkv", true, encoded("-c:v libaom-av1 -cpu-used 8 -g 25 -keyint_min 25", 52, "128x128")},
       {"mpeg1.mpg", true, encoded("-c:v mpeg1video -q:v 3 -g 15 -bf 2")},
       {"mpeg2_open.ts", true, encoded("-c:v mpeg2video -q:v 3 -g 15 -bf 2 -flags +ildct+ilme")},
+      {"mpeg2_odd_width.ts", true, encoded("-c:v mpeg2video -q:v 3 -g 15", 60, "200x120")},
+      {"mpeg4_simple.mp4", true, encoded("-c:v mpeg4 -q:v 3 -g 15")},
       {"mpeg4_b_frames.avi", true, encoded("-c:v mpeg4 -q:v 3 -g 15 -bf 2")},
       {"jpeg.avi", true, encoded("-c:v mjpeg -q:v 3 -pix_fmt yuvj420p", 60)},
       {"packed_rgb.nut", true, encoded("-c:v rawvideo -pix_fmt bgr24", 50, "34x18")},
