@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "encode/clips.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
@@ -54,7 +56,7 @@ class EncodingFlags : public testing::Test {
     EXPECT_TRUE(says(outcome.err, "encoder nvenc"));
     const std::string dump = read_file(folder_ / "dump");
     for (const auto& [name, value] : expected) {
-      EXPECT_NE(dump.find("." + name + "=" + value + "\n"), std::string::npos) << flags << ": " << name;
+      EXPECT_NE(dump.find(fmt::format(".{}={}\n", name, value)), std::string::npos) << flags << ": " << name;
     }
   }
 

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "cuvio/stream.hpp"
 #include "encode/clips.hpp"
 #include "support/contexts.hpp"
 #include "support/files.hpp"
@@ -185,7 +186,15 @@ class CorpusTranscode : public GpuTest, public testing::WithParamInterface<std::
     const ScratchFolder folder;
     const TransformOptions thumbnail{
         .width = 32, .height = 32, .format = formats::rgb, .filter = Filter::area};
-    const std::vector<Frame> expected = read_all(file.path, thumbnail);
+    // As a player of 8-bit video would show it: tone mapping does not commute with shrinking.
+    const Transform shrink(context(), thumbnail);
+    const Stream stream(context());
+    std::vector<Frame> expected;
+    for (const Frame& frame : VideoReader(file.path, {.context = context(),
+                                                     .transform = {.format = formats::nv12, .align = 2},
+                                                     .backend = Backend::software})) {
+      expected.push_back(shrink.apply(frame, stream).to_host());
+    }
     for (const char* name : {"out.mp4", "out.mkv"}) {
       SCOPED_TRACE(file.name + " to " + name);
       const TranscodeResult result =
@@ -203,7 +212,7 @@ class CorpusTranscode : public GpuTest, public testing::WithParamInterface<std::
         worst_psnr = std::min(worst_psnr, psnr(bytes_of(frames[index]), bytes_of(expected[index])));
       }
       EXPECT_LE(worst_time, 0.0011);
-      EXPECT_GT(worst_psnr, file.width % 2 == 0 ? 28 : 24);  // Cutting a column off moves the thumbnail.
+      EXPECT_GT(worst_psnr, 28);
       EXPECT_NEAR(frames[0].appearance.pixel_aspect.value() / expected[0].appearance.pixel_aspect.value(), 1,
                   0.01);
     }
