@@ -92,6 +92,7 @@ NVENCSTATUS nvEncDestroyEncoder(void* handle) {
     const auto node = self.sessions.extract(handle);
     require(!node.empty(), NV_ENC_ERR_INVALID_ENCODERDEVICE, "the session is not open");
     if (!node.mapped()) return;
+    self.write_dump();
     node.mapped()->check_current();
     std::string leaks;
     for (const auto& [kind, count] : node.mapped()->census())

@@ -17,13 +17,17 @@ Census take_census() {
 
 [[gnu::destructor]] void report_at_exit() {
   monitor().write_report();
-  const std::string path = monitor().text_setting("DUMP");
-  if (path.empty() || library().records.empty()) return;
-  std::ofstream dump(path);
-  for (const auto& [name, value] : library().records.back()->fields) dump << name << '=' << value << '\n';
+  library().write_dump();
 }
 
 }  // namespace
+
+void Library::write_dump() const {
+  const std::string path = monitor.text_setting("DUMP");
+  if (path.empty() || records.empty()) return;
+  std::ofstream dump(path);
+  for (const auto& [name, value] : records.back()->fields) dump << name << '=' << value << '\n';
+}
 
 Library::Library() : monitor("NVENC_DOUBLE", NV_ENC_ERR_GENERIC, take_census) {
   monitor.read_setting("API_VERSION", settings.api_version);

@@ -16,6 +16,9 @@ struct Library {
 
   int api_version() const { return settings.api_version != 0 ? settings.api_version : header_version; }
 
+  /// Also when a session ends, since a program may leave without running its exit handlers.
+  void write_dump() const;
+
   Monitor monitor;
   std::mutex mutex;
   Settings settings;

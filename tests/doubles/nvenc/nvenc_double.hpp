@@ -54,7 +54,7 @@ void reset(const Settings& settings = {});
 /// Every session that was initialized since the last reset, closed ones included, oldest first.
 std::vector<SessionRecord> sessions();
 
-/// Reads the fields of the last session of another process, which wrote them at exit to the file named by
+/// Reads the fields of the last session of another process, which wrote them to the file named by
 /// NVENC_DOUBLE_DUMP, one `name=value` a line.
 Fields read_dump(const std::string& path);
 
