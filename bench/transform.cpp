@@ -221,8 +221,12 @@ void measure_decoding(const Context& gpu, const std::string& clip) {
     static_cast<void>(last.access());
     return std::pair(reader.status().frames, watch.seconds());
   };
-  decode({});  // Opens the decoders, which the context keeps.
-  const auto [frames, alone] = decode({});
+  // A first pass opens the decoders and allocates the frames, which the context keeps.
+  const auto decode_warm = [&](const TransformOptions& options) {
+    decode(options);
+    return decode(options);
+  };
+  const auto [frames, alone] = decode_warm({});
   fmt::print(
       "\n| decode, from opening to the last frame | fps | of decode alone (target 95%) |\n|---|--:|---|\n");
   fmt::print("| alone | {:.0f} | |\n", static_cast<double>(frames) / alone);
@@ -231,7 +235,7 @@ void measure_decoding(const Context& gpu, const std::string& clip) {
                                                                  {"a quarter turn", {.turn = {90}}},
                                                                  {"to RGB", {.format = formats::rgb}}};
   for (const auto& [name, options] : transforms) {
-    const auto [count, seconds] = decode(options);
+    const auto [count, seconds] = decode_warm(options);
     if (count != frames)
       throw std::runtime_error(fmt::format("{} gave {} frames of {}", name, count, frames));
     fmt::print("| {} | {:.0f} | {:.1f}% {} |\n", name, static_cast<double>(frames) / seconds,

@@ -6,14 +6,9 @@
 
 #include "frame/frame_buffer.hpp"
 #include "kernels/tiling.hpp"
-#include "transform/plan.hpp"
+#include "transform/pass.hpp"
 
 namespace cuvio::detail {
-
-kernels::Word word_of(Sample sample);
-
-/// Throws ErrorCode::unsupported for a pitch that the kernels' 32 bits cannot hold.
-int pitch_of(const Plane& plane);
 
 /// The planes of an open frame.
 Planes planes_of(const FrameAccess& pixels, PixelFormat format);
@@ -31,13 +26,6 @@ class ResampleJobs {
   /// The same for the tensor cores. False, with nothing added, if they cannot do this plan or this source.
   [[nodiscard]] bool append(const Planes& source, const Planes& target, kernels::TileSize size,
                             std::vector<kernels::MatrixJob>& jobs) const;
-
-  /// A job, with the frames' planes and components that it stands for.
-  struct Pass {
-    kernels::ResampleJob job = {};
-    std::array<int, max_planes> source_planes = {};
-    std::array<int, max_planes> target_components = {};
-  };
 
  private:
   void point_at(const Planes& source, const Planes& target, const Pass& pass,
