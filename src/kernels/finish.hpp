@@ -112,6 +112,7 @@ CUVIO_KERNEL_CODE Bytes16 quantized(const ResampleJob& job, const OutputComponen
       return static_cast<int>(value + dither_threshold(run.x_of(index), run.y_of(index))) << job.output_shift;
     });
   } else {
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): the value is not negative.
     convert([&](float value, int) { return static_cast<int>(value + 0.5F) << job.output_shift; });
   }
   return bits;
