@@ -21,8 +21,6 @@ class Deinterlacing {
   /// `name` is the input's.
   Deinterlacing(const Context& context, const DeinterlaceOptions& options, std::string name);
 
-  const Stream& stream() const noexcept { return stream_; }
-
   /// The next picture, from a source that gives the video's frames in order until select() is called.
   std::optional<Frame> read(const Source& source);
 

@@ -47,6 +47,18 @@ const ReaderOptions& validated(const ReaderOptions& options) {
   return options;
 }
 
+/// Whether the track's frames take more memory after the transform, as far as its header tells.
+bool enlarges(const Transform& transform, const VideoFormat& video) {
+  try {
+    const PictureDescription made =
+        transform.describe({video.pixel_format, video.width, video.height, video.appearance});
+    return detail::picture_bytes(made.format, made.width, made.height) >
+           detail::picture_bytes(video.pixel_format, video.width, video.height);
+  } catch (const Error&) {
+    return false;  // The frames have the last word.
+  }
+}
+
 }  // namespace
 
 class VideoReader::Impl {
@@ -60,6 +72,9 @@ class VideoReader::Impl {
         pool_(context),
         clock_(track) {
     if (options.deinterlace) deinterlacing_.emplace(context, *options.deinterlace, demuxer.name());
+    // Large outputs would fill the budget with too few frames to keep all engines busy.
+    if (deinterlacing_ || (context.is_gpu() && enlarges(transform_, track.video)))
+      late_stream_.emplace(context);
   }
 
   int pictures_per_frame() const {
@@ -80,8 +95,7 @@ class VideoReader::Impl {
     }
     const auto decoded = [this] { return selection_ ? read_selected() : read_through(); };
     std::optional<Frame> frame = deinterlacing_ ? deinterlacing_->read(decoded) : decoded();
-    if (frame && deinterlacing_ && transform_early_)
-      frame = transform_.apply(*frame, deinterlacing_->stream());
+    if (frame && late_stream_ && transforms_) frame = transform_.apply(*frame, *late_stream_);
     if (frame) count(*frame);
     return frame;
   }
@@ -110,7 +124,7 @@ class VideoReader::Impl {
     const std::size_t frames = numbers.size() * pictures_per_frame();
     select(std::move(numbers), false);
     // The frames wait as they were decoded, and are transformed straight into the tensor, several at a time.
-    transform_early_ = false;
+    transforms_ = false;
     try {
       fill_tensor(frames, tensor, tensor_bytes, stream);
     } catch (...) {
@@ -201,7 +215,7 @@ class VideoReader::Impl {
     detail::SchedulerSettings settings{
         .context = context,
         .open_decoder = [this] { return Decoder(track, {.backend = options_.backend, .pool = pool_}); },
-        .process = [this, early = transform_early_ && !deinterlacing_](
+        .process = [this, early = transforms_ && !late_stream_](
                        const Frame& frame,
                        CUstream stream) { return early ? transform_.apply(frame, stream) : frame; },
         .on_other_packet = options_.on_other_packet,
@@ -214,7 +228,7 @@ class VideoReader::Impl {
 
   void stop() {
     status_ = status();
-    transform_early_ = true;
+    transforms_ = true;
     std::unique_ptr<detail::Scheduler> stopped;
     const std::lock_guard lock(interrupt_mutex_);
     stopped = std::move(scheduler_);
@@ -236,6 +250,7 @@ class VideoReader::Impl {
   const Transform transform_;
   const FramePool pool_;  // One for all decoders, whose needs peak in turn.
   std::optional<detail::Deinterlacing> deinterlacing_;
+  std::optional<Stream> late_stream_;  // Set if frames are transformed when read, not before they wait.
   ReaderStatus status_;
 
   // Reading through.
@@ -248,7 +263,7 @@ class VideoReader::Impl {
   std::optional<detail::PacketCursor> cursor_;
   std::unique_ptr<detail::Selection> selection_;
   bool lenient_ = false;
-  bool transform_early_ = true;
+  bool transforms_ = true;
 
   std::mutex interrupt_mutex_;  // Held to replace the scheduler.
   bool interrupted_ = false;

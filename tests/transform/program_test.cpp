@@ -134,6 +134,20 @@ TEST_P(PictureOptions, DeinterlacedFramesAreTheSameByNumber) {
   EXPECT_TRUE(throws(ErrorCode::out_of_range, "6", [&] { reader.frame(6); }));
 }
 
+TEST_P(PictureOptions, FramesThatGrowAreTransformedOnce) {
+  const std::string in = clip();
+  const TransformOptions options{.format = formats::rgb, .turn = {90}};
+  const Bytes wanted = bytes_of(transformed(VideoReader(in, {.context = context()}).frame(0), options));
+  VideoReader reader(in, {.context = context(), .transform = options});
+  EXPECT_EQ(bytes_of(*reader.read()), wanted);
+  EXPECT_EQ(bytes_of(reader.frame(0)), wanted);
+
+  const Frame memory(context(), formats::gray, 1024, static_cast<int>(wanted.size() / 1024));
+  const Stream stream(context());
+  reader.frames_into({0}, memory.access(stream).plane(0).data, wanted.size(), stream);
+  EXPECT_EQ(bytes_of(memory), wanted);
+}
+
 TEST_P(PictureOptions, MistakesGetOneLine) {
   const std::string in = clip();
   const auto fails = [&](int status, const std::string& words, Arguments flags) {
