@@ -46,6 +46,7 @@ std::vector<Clip> clips_in(const fs::path& folder) {
     }));
   }
   std::vector<Clip> all;
+  all.reserve(clips.size());
   for (std::future<Clip>& clip : clips) all.push_back(clip.get());
   return all;
 }

@@ -105,6 +105,7 @@ TEST_F(GpuFrames, AccessesOrderStreamsAndTheReuseOfMemory) {
   const Stream producer(context());
   const Stream consumer(context());
   std::vector<Frame> results;
+  results.reserve(16);
   for (int index = 0; index < 16; ++index)
     results.emplace_back(context(), formats::gray, side, side, Memory::host);
   for (std::size_t index = 0; index < results.size(); ++index) {
