@@ -7,4 +7,4 @@ add_executable(cuvio_program
 target_sources(cuvio_program PRIVATE encoding.cpp selftest.cpp)
 set_target_properties(cuvio_program PROPERTIES OUTPUT_NAME cuvio)
 target_link_libraries(cuvio_program PRIVATE
-  cuvio::cuvio CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads cuvio_warnings)
+  cuvio::cuvio CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS} cuvio_warnings)

@@ -1,5 +1,7 @@
 #include "reading.hpp"
 
+#include <dlfcn.h>
+
 #include <cstdlib>
 #include <limits>
 
@@ -45,10 +47,11 @@ void ReadingFlags::add_to(Command& command) {
                [] { set_verbosity(Verbosity::verbose); });
 }
 
-ContextStart::ContextStart(const ReadingFlags& flags) {
-  // The program has few kernels in flight, and each further work queue adds to the driver's start.
-  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
+ContextStart::ContextStart(const ReadingFlags& flags, int work_queues) {
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", std::to_string(work_queues).c_str(), 0);
   context_ = std::async(std::launch::async, start, flags.device, flags.reader.backend);
+  // The library would load this after the context has started. If it is missing, the library says so.
+  if (flags.device != -1) nvdec_loaded_ = std::async(std::launch::async, dlopen, "libnvcuvid.so.1", RTLD_NOW);
 }
 
 Context ContextStart::get() {

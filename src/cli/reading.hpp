@@ -22,13 +22,15 @@ struct ReadingFlags {
 /// Starts the driver, which takes a quarter of a second, while the caller opens its files.
 class ContextStart {
  public:
-  explicit ContextStart(const ReadingFlags& flags);
+  /// Each of the driver's work queues, 8 by default, adds to its start. One does for each stage that runs.
+  explicit ContextStart(const ReadingFlags& flags, int work_queues = 1);
 
   /// Waits for it, and says so if there is no GPU.
   Context get();
 
  private:
   std::future<Context> context_;
+  std::future<void*> nvdec_loaded_;
 };
 
 }  // namespace cuvio::cli

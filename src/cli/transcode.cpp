@@ -28,7 +28,7 @@ ExitStatus run(const TranscodeFlags& flags) {
     options.writer.backend = Backend::hardware;
   }
   // With no device named, transcode() finds the same context by itself, after it has opened the files.
-  ContextStart context(flags.reading);
+  ContextStart context(flags.reading, 2);
   if (flags.reading.device) options.reader.context = context.get();
   bool has_begun = flags.reading.device.has_value();
   options.on_progress = [&](const TranscodeProgress& progress) {
