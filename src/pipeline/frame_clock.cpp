@@ -28,7 +28,9 @@ FrameClock::FrameClock(const Track& track)
     : next_pts_(first_pts(track)), usual_duration_(nominal_duration(track)) {}
 
 void FrameClock::stamp(std::int64_t& pts, std::int64_t& duration) {
-  if (duration <= 0 || duration > max_duration) duration = usual_duration_;
+  // For a raw stream that states no rate, newer versions of libavformat fall back to one tick.
+  const bool is_bogus = pts == no_timestamp && duration < usual_duration_ / 100;
+  if (duration <= 0 || duration > max_duration || is_bogus) duration = usual_duration_;
   if (pts <= last_pts_ || pts < -max_ticks || pts > max_ticks) pts = next_pts_;
   last_pts_ = pts;
   next_pts_ = pts + duration;

@@ -1,5 +1,5 @@
 cuvio_add_test(reader_test
-  SOURCES exactness_test.cpp frame_index_test.cpp reader_test.cpp reading.cpp resources_test.cpp
+  SOURCES exactness_test.cpp frame_clock_test.cpp frame_index_test.cpp reader_test.cpp reading.cpp resources_test.cpp
           scheduler_test.cpp)
 
 # With no card, the tests of the decoder pool and the budget still run, on the driver's doubles.

@@ -17,8 +17,10 @@ namespace {
 
 std::string ffmpeg_frames(const std::string& path, int track, const Arguments& output) {
   Arguments arguments{
-      "-flags",     "unaligned", "-noautorotate", "-i",         path, "-map", "0:" + std::to_string(track),
-      "-autoscale", "0",         "-fps_mode",     "passthrough"};
+      "-flags",       "unaligned", "-noautorotate", "-i", path, "-map", "0:" + std::to_string(track),
+      "-noautoscale", "-fps_mode", "passthrough"};
+  // Newer versions convert frames whose matrix is not the first one's.
+  arguments.insert(arguments.end(), {"-vf", "setparams=colorspace=unknown"});
   // From 7.1 on, ffmpeg applies the container's crop.
   static const bool crops = ffmpeg({"-h", "full"}).find("-apply_cropping[") != std::string::npos;
   if (crops) arguments.insert(arguments.begin(), {"-apply_cropping", "codec"});
