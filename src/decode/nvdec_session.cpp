@@ -299,7 +299,9 @@ class NvdecSession : public DecodeSession {
           next.picture.top_field_first != 0 ? FieldOrder::top_first : FieldOrder::bottom_first;
       frame.appearance.field_order = counted != FieldOrder::progressive ? counted : flagged;
     }
+    const bool had_failed = std::exchange(decoder_failed_, true);  // It stays set if mapping throws.
     copy_out(MappedPicture(*decoder_, next.picture, stream_), frame);
+    decoder_failed_ = had_failed;
     frame.damaged =
         std::exchange(lost_packet_, false) || frame.damaged || had_errors(next.picture.picture_index);
     setup_.sink(std::move(frame));

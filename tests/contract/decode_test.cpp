@@ -54,6 +54,25 @@ TEST_F(Contract, DecoderCapabilities) {
   fail_each_call([&] { return ask().substr(0, 0); }, 6);  // A failure is reported as "no engines".
 }
 
+TEST_F(Contract, ADecoderThatFailedIsNotReused) {
+  const Scenario decode_clip = decode(clip(2), Backend::hardware);
+  const auto idle_after = [&](const std::string& failing_call) {
+    return run([&] {
+      const Context gpu = Context::primary();
+      nvcuvid::monitor().inject({.call = failing_call});
+      try {
+        decode_clip();
+      } catch (const Error&) {
+        return "failed, " + std::to_string(resource_use(gpu).decoders) + " idle";
+      }
+      return std::to_string(resource_use(gpu).decoders) + " idle";
+    });
+  };
+  EXPECT_EQ(idle_after("cuvidReconfigureDecoder"), "1 idle");  // Which this clip never needs.
+  EXPECT_EQ(idle_after("cuvidDecodePicture"), "failed, 0 idle");
+  EXPECT_EQ(idle_after("cuvidMapVideoFrame64"), "failed, 0 idle");
+}
+
 TEST_F(Contract, DecoderOnNvdec) {
   const std::string frames = run(decode(clip(6), Backend::hardware));
   EXPECT_EQ(nvcuvid::monitor().calls("cuvidMapVideoFrame64"), 6U);
