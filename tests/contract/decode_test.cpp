@@ -3,6 +3,7 @@
 
 #include "contract/contract.hpp"
 #include "cuvio/decoder.hpp"
+#include "cuvio/error.hpp"
 #include "cuvio/resources.hpp"
 #include "cuvio/video_reader.hpp"
 #include "nvcuvid/nvcuvid_double.hpp"
