@@ -86,6 +86,8 @@ Parser::Parser(const CUVIDPARSERPARAMS& parameters, bool eager_reuse)
   codec_->get_buffer2 = allocate;
   codec_->thread_count = 1;
   codec_->apply_cropping = 0;
+  // Like NVDEC, show the last pictures of a run that began at a recovery point.
+  codec_->flags |= AV_CODEC_FLAG_OUTPUT_CORRUPT;
   codec_->log_level_offset = silent_log_offset;
   if (avcodec_open2(codec_.get(), nullptr, nullptr) < 0) throw Refusal{CUDA_ERROR_NOT_SUPPORTED};
   if (const CUVIDEOFORMATEX* headers = parameters.pExtVideoInfo) {
