@@ -54,9 +54,9 @@ TEST_P(Reader, WaitingFramesStayWithinTheBudget) {
     std::this_thread::sleep_for(std::chrono::microseconds(500));
     most = std::max(most, resource_use(context()).waiting_bytes);
   }
-  // Beyond the budget come the frames that each decoder puts out at once when its segment ends.
+  // Each of three decoders may go beyond the budget by what it holds back: in software, up to 20 frames.
   EXPECT_GT(most, 0U);
-  EXPECT_LE(most, 70 * frame_bytes);
+  EXPECT_LE(most, 100 * frame_bytes);
   EXPECT_EQ(resource_use(context()).waiting_bytes, 0U);
 }
 
