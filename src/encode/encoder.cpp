@@ -11,7 +11,7 @@
 #include "cuvio/stream.hpp"
 #include "cuvio/transform.hpp"
 #include "encode/encoder_access.hpp"
-#include "encode/libavcodec_choice.hpp"
+#include "encode/libavcodec/choice.hpp"
 #include "encode/session.hpp"
 
 namespace cuvio {

@@ -1,16 +1,14 @@
 # These are compiled once, and linked over the real driver, over the doubles, and over a mix of both.
-foreach(part clips encoder_test video_writer_test nvenc_monitor nvenc_ffmpeg_test)
+foreach(part clips encoder_test nvenc_monitor nvenc_ffmpeg_test)
   add_library(encode_${part} OBJECT ${part}.cpp)
   target_include_directories(encode_${part} PRIVATE ../doubles)
   target_link_libraries(encode_${part} PRIVATE cuvio_test_support cuvio_warnings)
 endforeach()
 
-cuvio_add_test(encode_test
-  SOURCES look.cpp look_test.cpp muxer_test.cpp options_test.cpp playback.cpp transcode_test.cpp
-  LIBRARIES encode_clips encode_encoder_test encode_video_writer_test)
+cuvio_add_test(encode_test SOURCES options_test.cpp LIBRARIES encode_clips encode_encoder_test)
 
 if(CUVIO_BUILD_PROGRAM)
-  target_sources(encode_test PRIVATE ladder_test.cpp output_test.cpp program_test.cpp tracks_test.cpp)
+  target_sources(encode_test PRIVATE program_test.cpp)
   add_dependencies(encode_test cuvio_program cuda_double nvcuvid_double nvenc_double)
 endif()
 
@@ -29,7 +27,7 @@ add_nvenc_test(nvenc_test "-Cpu/*"
 set_tests_properties(nvenc_test PROPERTIES ENVIRONMENT CUVIO_REQUIRE_GPU=1)
 
 add_nvenc_test(nvenc_on_gpu_test "Gpu*"
-  SOURCES nvenc_pipeline_test.cpp LIBRARIES encode_video_writer_test nvenc_double)
+  SOURCES nvenc_pipeline_test.cpp LIBRARIES video_writer_tests nvenc_double)
 
 # Builds the NVENC back end, its double and its tests against other headers, and nothing else again: objects
 # that are linked in directly hide their namesakes in the static library.
@@ -47,7 +45,7 @@ function(add_nvenc_test_for_headers prefix)
   endforeach()
   set_target_properties(nvenc_double_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder}/doubles/nvenc)
 
-  file(GLOB back_end ${PROJECT_SOURCE_DIR}/src/driver/nvenc*.cpp ${PROJECT_SOURCE_DIR}/src/encode/nvenc*.cpp)
+  file(GLOB back_end ${PROJECT_SOURCE_DIR}/src/driver/nvenc*.cpp ${PROJECT_SOURCE_DIR}/src/encode/nvenc/*.cpp)
   add_nvenc_test(nvenc_test_${name} "-Cpu/*:*Downloaded*"
     SOURCES nvenc_test.cpp ../doubles/checks/ffmpeg_on_doubles.cpp ${back_end}
     LIBRARIES encode_nvenc_ffmpeg_test cuda_double nvenc_double_${name})

@@ -10,7 +10,7 @@
 #include "cuvio/log.hpp"
 #include "cuvio/transcode.hpp"
 #include "faults/clips.hpp"
-#include "pipeline/reading.hpp"
+#include "read/reading.hpp"
 #include "support/contexts.hpp"
 
 namespace cuvio::test {

@@ -8,7 +8,7 @@
 #include "cuvio/transcode.hpp"
 #include "driver/cuda.hpp"
 #include "faults/clips.hpp"
-#include "pipeline/reading.hpp"
+#include "read/reading.hpp"
 #include "support/contexts.hpp"
 #include "support/pictures.hpp"
 

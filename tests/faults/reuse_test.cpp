@@ -8,7 +8,7 @@
 #include "cuvio/resources.hpp"
 #include "faults/clips.hpp"
 #include "ffmpeg/packets.hpp"
-#include "pipeline/reading.hpp"
+#include "read/reading.hpp"
 #include "support/contexts.hpp"
 #include "support/pictures.hpp"
 

@@ -1,8 +1,9 @@
 # libFuzzer needs clang, and is guided by the coverage of the parsers alone, which keeps the tests fast.
 # Unlike -fsanitize=fuzzer, these flags go with headers that were precompiled without them.
 set(coverage -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
-file(GLOB parsers ${PROJECT_SOURCE_DIR}/src/bitstream/*.cpp ${PROJECT_SOURCE_DIR}/src/container/*.cpp)
-foreach(name base/url encode/settings frame/pixel_format pipeline/packet_index pipeline/picture_stream pipeline/segmenter)
+file(GLOB parsers ${PROJECT_SOURCE_DIR}/src/bitstream/*.cpp ${PROJECT_SOURCE_DIR}/src/demux/*.cpp)
+foreach(name base/url encode/settings frame/pixel_format index/packet_index index/picture_stream io/byte_source
+        mux/hls/codecs schedule/segmenter)
   list(APPEND parsers ${PROJECT_SOURCE_DIR}/src/${name}.cpp)
 endforeach()
 set_property(SOURCE ${parsers} TARGET_DIRECTORY cuvio_objects APPEND PROPERTY COMPILE_OPTIONS ${coverage})

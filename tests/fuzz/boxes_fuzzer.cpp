@@ -1,8 +1,8 @@
 // MP4's boxes and Matroska's elements, where the library reads them itself.
 
-#include "container/display_tags.hpp"
-#include "container/hls_codecs.hpp"
+#include "demux/display_tags.hpp"
 #include "fuzzing.hpp"
+#include "mux/hls/codecs.hpp"
 
 namespace cuvio::fuzz {
 

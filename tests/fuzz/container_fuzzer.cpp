@@ -3,8 +3,8 @@
 #include "cuvio/error.hpp"
 #include "cuvio/log.hpp"
 #include "fuzzing.hpp"
-#include "pipeline/packet_index.hpp"
-#include "pipeline/segmenter.hpp"
+#include "index/packet_index.hpp"
+#include "schedule/segmenter.hpp"
 
 namespace cuvio::fuzz {
 

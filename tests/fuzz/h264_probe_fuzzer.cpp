@@ -1,7 +1,7 @@
 // Learning an H.264 track's format from its headers alone.
 
-#include "container/h264_probe.hpp"
 #include "cuvio/log.hpp"
+#include "demux/h264_probe.hpp"
 #include "ffmpeg/tracks.hpp"
 #include "fuzzing.hpp"
 

@@ -3,7 +3,7 @@
 #include "bitstream/stream_headers.hpp"
 #include "cuvio/log.hpp"
 #include "fuzzing.hpp"
-#include "pipeline/picture_stream.hpp"
+#include "index/picture_stream.hpp"
 
 namespace cuvio::fuzz {
 

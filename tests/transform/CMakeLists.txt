@@ -2,7 +2,7 @@ add_library(transform_reference STATIC reference.cpp)
 target_link_libraries(transform_reference PUBLIC cuvio_test_support PRIVATE cuvio_warnings)
 
 cuvio_add_test(transform_test
-  SOURCES deinterlacer_test.cpp picture_writer_test.cpp plan_test.cpp standards_test.cpp transform_test.cpp
+  SOURCES deinterlacer_test.cpp plan_test.cpp standards_test.cpp transform_test.cpp
   LIBRARIES transform_reference)
 
 if(CUVIO_BUILD_PROGRAM)

@@ -1,0 +1,221 @@
+#include "demux/av_reader.hpp"
+
+extern "C" {
+#include <libavutil/time.h>
+}
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "base/limits.hpp"
+#include "demux/probe.hpp"
+#include "ffmpeg/compat.hpp"
+#include "io/byte_source.hpp"
+
+namespace cuvio::detail {
+namespace {
+
+// libavformat reports more streams than this as a lack of memory, so it lies well beyond the stated limit.
+constexpr int max_streams = 16 * limits::max_tracks;
+
+// Time to tell a server that its client is leaving, even after an interrupt.
+constexpr std::int64_t farewell_microseconds = 200'000;
+
+/// libavformat takes any text file with the right extension for a film of a terminal.
+bool is_text_format(const AVInputFormat& format) { return std::string_view(format.name) == "tty"; }
+
+const std::string& formats_without_dash() {
+  static const std::string list = [] {
+    std::string names;
+    void* position = nullptr;
+    while (const AVInputFormat* format = av_demuxer_iterate(&position)) {
+      if (std::string_view(format->name) != "dash") names.append(format->name).append(",");
+    }
+    return names;
+  }();
+  return list;
+}
+
+void require_few_tracks(const AVFormatContext& container) {
+  if (container.nb_streams > limits::max_tracks) {
+    fail(ErrorCode::unsupported, "it has {} tracks, beyond the limit of {}", container.nb_streams,
+         limits::max_tracks);
+  }
+}
+
+[[noreturn]] void refuse_packet() {
+  fail(ErrorCode::unsupported, "it has a packet beyond the limit of {} MiB", limits::max_packet_bytes >> 20);
+}
+
+}  // namespace
+
+bool is_playlist(const AVInputFormat& format) {
+  const std::string_view name = format.name;
+  return name == "hls" || name == "dash" || name == "concat" || name == "imf";
+}
+
+std::string_view protocol_of(std::string_view url) {
+  if (url.starts_with("crypto+") || url.starts_with("crypto:")) url.remove_prefix(7);
+  const char* const name = avio_find_protocol_name(std::string(url).c_str());
+  return name != nullptr ? name : "";
+}
+
+std::unique_ptr<AvReader> AvReader::of(const Input& input) {
+  return InputAccess::url(input).empty() ? make_local_reader(input) : make_url_reader(input);
+}
+
+AvReader::Container AvReader::open(bool low_latency) {
+  failure_ = nullptr;
+  is_broken_off_ = has_had_news_ = false;
+  packet_bytes_ = unassigned_bytes_ = 0;
+  is_opening_ = true;
+  Container container(allocated(avformat_alloc_context()), {this});
+  container_ = container.get();
+  read_header(container, low_latency);
+  integrity_.emplace(*container);
+  on_header(*container);
+  require_few_tracks(*container);
+
+  display_tags_ = read_display_tags(*container);
+
+  if (!seekable() && (low_latency || live())) shorten_probing(*container, low_latency);
+  probe(*container);
+  take_news();
+  if (!is_broken_off_ || !has_had_news_ || interrupted_) rethrow_failure();
+  require_few_tracks(*container);
+  is_opening_ = false;
+  return container;
+}
+
+void AvReader::read_header(Container& container, bool low_latency) {
+  container->opaque = this;
+  container->io_open = open_named;
+  container->interrupt_callback = {should_stop, this};
+  container->max_streams = max_streams;
+  AvDictionary options;
+  const std::string url = connect(*container, options);
+  options.set("pattern_type", "none");
+  options.set("scan_all_pmts", !seekable() && (low_latency || live()) ? "0" : "1");
+  options.set("merge_pmt_versions", "1");  // A program's tracks go on when it gives them new PIDs.
+  if (!dash_heeds_protocol_whitelist()) options.set("format_whitelist", formats_without_dash());
+
+  AVFormatContext* opening = container.release();
+  errno = 0;
+  const int status = avformat_open_input(&opening, url.c_str(), nullptr, options.address());
+  const bool is_short_of_memory = status == AVERROR(ENOMEM) && errno == ENOMEM;
+  container.reset(container_ = opening);
+  if (status < 0 || !is_broken_off_) rethrow_failure();
+  if (is_short_of_memory) throw Error(ErrorCode::out_of_memory, "its header does not fit in memory", status);
+  if (status == AVERROR(ENOMEM)) {
+    throw Error(
+        ErrorCode::invalid_data,
+        fmt::format("its header is damaged, or lists tracks far beyond the limit of {}", limits::max_tracks),
+        status);
+  }
+  explain_refusal(status);
+  if (status < 0 || is_text_format(*container->iformat)) {
+    throw Error(ErrorCode::invalid_data, "it is not a video file, or its header is missing or damaged",
+                std::min(status, 0));
+  }
+}
+
+int AvReader::read(AVPacket& packet) {
+  errno = 0;
+  int status = av_read_frame(container_, &packet);
+  // Demuxers also give this answer for a size that is nonsense, without having asked for memory.
+  if (status == AVERROR(ENOMEM) && errno != ENOMEM) status = AVERROR_INVALIDDATA;
+  status = on_read(status, packet);
+  if (status < 0 || !is_broken_off_ || interrupted_) rethrow_failure();
+  if (status == AVERROR(ENOMEM)) {
+    throw Error(ErrorCode::out_of_memory,
+                fmt::format("it has a packet that does not fit in memory; the limit is {} MiB",
+                            limits::max_packet_bytes >> 20),
+                status);
+  }
+  if (status < 0) return status;
+  if (std::cmp_greater(packet.size, limits::max_packet_bytes)) refuse_packet();
+  packet_bytes_ = 0;
+  return status;
+}
+
+void AvReader::Closer::operator()(AVFormatContext* container) const noexcept { reader->close(container); }
+
+void AvReader::close(AVFormatContext* container) noexcept {
+  container_ = nullptr;
+  closing_until_ = av_gettime_relative() + farewell_microseconds;
+  container->flags |= AVFMT_FLAG_CUSTOM_IO;  // Also if it was never opened.
+  avformat_close_input(&container);
+  closing_until_ = 0;
+}
+
+int AvReader::should_stop(void* self) noexcept {
+  auto& reader = *static_cast<AvReader*>(self);
+  if (reader.closing_until_ != 0) return av_gettime_relative() > reader.closing_until_ ? 1 : 0;
+  if (reader.container_ == nullptr) return 1;
+  reader.guarded([&] {
+    if (!reader.failure_) reader.on_poll();
+    return 0;
+  });
+  return reader.interrupted_ || reader.failure_ ? 1 : 0;
+}
+
+int AvReader::open_named(AVFormatContext* container, AVIOContext** io, const char* url, int flags,
+                         AVDictionary** options) noexcept {
+  // A nested container may inherit this function without `opaque`.
+  auto* const reader = static_cast<AvReader*>(container->opaque);
+  if (reader == nullptr || (flags & AVIO_FLAG_WRITE) != 0) return AVERROR(EPERM);
+  return reader->guarded([&] {
+    AvDictionary all;
+    if (options != nullptr) check_av(av_dict_copy(all.address(), *options, 0), "copy options");
+    all.set("protocol_whitelist", container->protocol_whitelist);
+    return reader->open_part(url, io, all);
+  });
+}
+
+int AvReader::open_io(const char* url, AVIOContext** io, AvDictionary& options) {
+  const AVIOInterruptCB callback{should_stop, this};
+  return avio_open2(io, url, AVIO_FLAG_READ, &callback, options.address());
+}
+
+void AvReader::break_off(const Error& error) {
+  if (failure_ || interrupted_) return;
+  failure_ = std::make_exception_ptr(error);
+  is_broken_off_ = true;
+}
+
+bool AvReader::take_news() noexcept {
+  if (container_ == nullptr) return false;
+  bool has_news = false;
+  for (AVStream* stream : std::span(container_->streams, container_->nb_streams)) {
+    has_news |=
+        (stream->event_flags & AVSTREAM_EVENT_FLAG_NEW_PACKETS) != 0 && stream->discard < AVDISCARD_ALL;
+    stream->event_flags &= ~AVSTREAM_EVENT_FLAG_NEW_PACKETS;
+  }
+  has_had_news_ |= has_news;
+  return has_news;
+}
+
+void AvReader::count_packet_bytes(std::size_t bytes) {
+  packet_bytes_ += bytes;
+  if (packet_bytes_ > limits::max_packet_bytes) refuse_packet();
+}
+
+void AvReader::count_stream_bytes(std::size_t bytes, bool has_news) {
+  // A parser collects pieces until it sees the next frame. A long run with no piece was passed over instead.
+  constexpr std::size_t largest_piece = std::size_t{1} << 20;
+  unassigned_bytes_ += bytes;
+  if (has_news) count_packet_bytes(std::min(std::exchange(unassigned_bytes_, 0), largest_piece));
+}
+
+void AvReader::interrupt() noexcept {
+  interrupted_ = true;
+  on_interrupt();
+}
+
+void AvReader::rethrow_failure() const {
+  if (failure_ && !(is_broken_off_ && interrupted_)) std::rethrow_exception(failure_);
+  if (interrupted_) fail(ErrorCode::cancelled, "reading was interrupted");
+}
+
+}  // namespace cuvio::detail

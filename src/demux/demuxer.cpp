@@ -1,0 +1,256 @@
+#include "cuvio/demuxer.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <deque>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/log.hpp"
+#include "cuvio/limits.hpp"
+#include "demux/av_reader.hpp"
+#include "demux/demuxer_access.hpp"
+#include "demux/h264_probe.hpp"
+#include "demux/seeking.hpp"
+#include "ffmpeg/packets.hpp"
+#include "ffmpeg/tracks.hpp"
+
+namespace cuvio {
+
+using detail::fail;
+
+class Demuxer::Impl final : public detail::PacketSource {
+ public:
+  Impl(const Input& input, const DemuxerOptions& options)
+      : name(input.name()),
+        reader(detail::AvReader::of(input)),
+        on_stop_(options.stop, Interrupter{reader.get()}) {
+    container = reader->open(options.low_latency);
+    selected.assign(streams().size(), true);
+    finish_probing();
+    for (AVStream* stream : streams().first(selected.size()))
+      tracks.push_back(detail::track_of(*container, *stream));
+    detail::apply(reader->display_tags(), tracks);
+    format = container->iformat->name;
+    tags = detail::tags_of(container->metadata);
+    chapters = detail::chapters_of(*container);
+    if (container->duration > 0) duration_seconds = static_cast<double>(container->duration) / AV_TIME_BASE;
+  }
+
+  std::span<AVStream*> streams() const {
+    return container ? std::span(container->streams, container->nb_streams) : std::span<AVStream*>();
+  }
+
+  void apply_selection() {
+    for (std::size_t index = 0; index < std::min(selected.size(), streams().size()); ++index) {
+      const bool is_needed = selected[index] || reader->integrity().needs_all_tracks();
+      streams()[index]->discard = is_needed ? AVDISCARD_DEFAULT : AVDISCARD_ALL;
+    }
+  }
+
+  std::optional<Packet> read() override {
+    if (!container) rewind();  // The last try failed.
+    while (!probed_packets_.empty()) {
+      Packet packet = std::move(probed_packets_.front());
+      probed_packets_.pop_front();
+      if (selected[packet.track]) return packet;
+    }
+    return read_from_container();
+  }
+
+  std::optional<Packet> read_from_container() {
+    // Demuxers step over damage by themselves, but some report it first, and some never get past it.
+    constexpr int max_errors_in_a_row = 100;
+    reader->start_waiting();
+    for (int errors = 0; errors < max_errors_in_a_row;) {
+      detail::AvPacket packet = detail::make_av_packet();
+      const int status = reader->read(*packet);
+      if (status == AVERROR_EOF) {
+        if (reader->integrity().ended_early()) truncated = true;
+        return std::nullopt;
+      }
+      if (status < 0) {
+        reader->integrity().note_read_error();
+        ++errors;
+        continue;
+      }
+      const auto index = static_cast<std::size_t>(packet->stream_index);
+      const bool follows_loss = reader->integrity().follows_loss(*packet);
+      if (index >= selected.size()) note_late_track(*streams()[index]);
+      if (index >= selected.size() || !selected[index]) continue;
+      Packet read =
+          detail::PacketPayload::from_av(std::move(packet), detail::from_av(streams()[index]->time_base));
+      read.follows_loss = follows_loss;
+      return read;
+    }
+    truncated = true;
+    return std::nullopt;
+  }
+
+  void require_track(int index) const {
+    if (index < 0 || static_cast<std::size_t>(index) >= tracks.size()) {
+      fail(ErrorCode::invalid_argument, "{}: it has no track {}; its {} tracks are numbered from 0", name,
+           index, tracks.size());
+    }
+  }
+
+  /// Opens the input anew, since no seek promises to land on the first packet.
+  void rewind() override {
+    detail::require_seekable(reader->seekable());
+    probed_packets_.clear();
+    container.reset();
+    container = reader->open(false);
+    apply_selection();
+  }
+
+  bool seek_near(const Packet& packet) override {
+    detail::require_seekable(reader->seekable());
+    if (!container) return false;
+    const int flags = container->iformat->flags;
+    // Where timestamps can be missing or can jump, only the position is sure.
+    const bool by_position =
+        (flags & (AVFMT_TS_DISCONT | AVFMT_NOTIMESTAMPS)) != 0 && (flags & AVFMT_NO_BYTE_SEEK) == 0;
+    const std::int64_t time = packet.pts != no_timestamp ? packet.pts : packet.dts;
+    if (by_position ? packet.position < 0 : time == no_timestamp) return false;
+    probed_packets_.clear();
+    reader->start_waiting();
+    reader->integrity().note_seek();
+    const int status = by_position
+                           ? av_seek_frame(container.get(), packet.track, packet.position, AVSEEK_FLAG_BYTE)
+                           : av_seek_frame(container.get(), packet.track, time, AVSEEK_FLAG_BACKWARD);
+    reader->rethrow_failure();
+    return status >= 0;
+  }
+
+  std::string name;
+  std::unique_ptr<detail::AvReader> reader;
+  detail::AvReader::Container container;
+  std::vector<Track> tracks;
+  std::vector<bool> selected;
+  std::string format;
+  Tags tags;
+  std::vector<Chapter> chapters;
+  detail::DemuxerAccess::Read diverted_read;
+  std::optional<double> duration_seconds;
+  std::atomic<bool> truncated{false};
+
+ private:
+  struct Interrupter {
+    detail::AvReader* reader;
+    void operator()() const noexcept { reader->interrupt(); }
+  };
+
+  void note_late_track(const AVStream& stream) {
+    const AVMediaType type = stream.codecpar->codec_type;
+    const bool matters =
+        type == AVMEDIA_TYPE_VIDEO || type == AVMEDIA_TYPE_AUDIO || type == AVMEDIA_TYPE_SUBTITLE;
+    if (!matters || !late_tracks_.insert(stream.index).second) return;
+    detail::log(LogLevel::warning, "{}: a track of {} ({}) that begins late in it is left out", name,
+                av_get_media_type_string(type), avcodec_get_name(stream.codecpar->codec_id));
+  }
+
+  /// Reads the formats that probe() has left out.
+  void finish_probing() {
+    constexpr std::size_t max_packets = 1000;
+    std::set<int> unknown;
+    for (const AVStream* stream : streams()) {
+      if (!detail::headers_suffice(*container, *stream)) continue;
+      stream->codecpar->format = AV_PIX_FMT_NONE;
+      unknown.insert(stream->index);
+    }
+    std::size_t bytes = 0;
+    while (!unknown.empty() && probed_packets_.size() < max_packets && bytes < limits::max_probe_bytes) {
+      const std::optional<Packet> packet = read_from_container();
+      if (!packet) return;
+      probed_packets_.push_back(*packet);
+      bytes += packet->data().size();
+      if (unknown.contains(packet->track) &&
+          detail::read_h264_headers(*streams()[packet->track]->codecpar, *packet)) {
+        unknown.erase(packet->track);
+      }
+    }
+  }
+
+  std::deque<Packet> probed_packets_;
+  std::set<int> late_tracks_;
+  std::stop_callback<Interrupter> on_stop_;
+};
+
+Demuxer::Demuxer(const Input& input, const DemuxerOptions& options)
+    : impl_(detail::naming(input.name(), [&] { return std::make_unique<Impl>(input, options); })) {}
+
+Demuxer::~Demuxer() = default;
+Demuxer::Demuxer(Demuxer&& other) noexcept = default;
+Demuxer& Demuxer::operator=(Demuxer&& other) noexcept = default;
+
+const std::string& Demuxer::name() const noexcept { return impl_->name; }
+std::string Demuxer::container() const { return impl_->format; }
+bool Demuxer::live() const noexcept { return impl_->reader->live(); }
+Tags Demuxer::tags() const { return impl_->tags; }
+std::vector<Chapter> Demuxer::chapters() const { return impl_->chapters; }
+const std::vector<Track>& Demuxer::tracks() const noexcept { return impl_->tracks; }
+
+std::optional<double> Demuxer::duration_seconds() const { return impl_->duration_seconds; }
+
+const Track& Demuxer::best_video_track() const {
+  // As the ffmpeg program chooses: a default track before others, then the largest.
+  const auto merit = [](const Track& track) {
+    return std::tuple(track.video.width > 0, (track.disposition & AV_DISPOSITION_DEFAULT) != 0,
+                      std::int64_t{track.video.width} * track.video.height);
+  };
+  const Track* best = nullptr;
+  for (const Track& track : tracks()) {
+    if (track.kind == TrackKind::video && (best == nullptr || merit(track) > merit(*best))) best = &track;
+  }
+  if (best == nullptr) fail(ErrorCode::invalid_data, "{}: it has no video track", name());
+  return *best;
+}
+
+void Demuxer::select_tracks(const std::vector<int>& tracks) {
+  std::vector<bool> selected(impl_->tracks.size());
+  for (const int index : tracks) {
+    impl_->require_track(index);
+    selected[index] = true;
+  }
+  impl_->selected = std::move(selected);
+  impl_->apply_selection();
+}
+
+std::optional<Packet> Demuxer::read() {
+  return detail::naming(name(),
+                        [this] { return impl_->diverted_read ? impl_->diverted_read() : impl_->read(); });
+}
+
+bool Demuxer::truncated() const noexcept { return impl_->truncated; }
+
+bool Demuxer::seekable() const noexcept { return impl_->reader->seekable(); }
+
+void Demuxer::rewind() {
+  detail::naming(name(), [this] { impl_->rewind(); });
+}
+
+bool Demuxer::seek_near(const Packet& packet) {
+  impl_->require_track(packet.track);
+  return detail::naming(name(), [&] { return impl_->seek_near(packet); });
+}
+
+void Demuxer::interrupt() noexcept { impl_->reader->interrupt(); }
+
+namespace detail {
+
+PacketSource& DemuxerAccess::divert(Demuxer& demuxer, Read read) {
+  demuxer.impl_->diverted_read = std::move(read);
+  return *demuxer.impl_;
+}
+
+bool DemuxerAccess::is_diverted(const Demuxer& demuxer) { return demuxer.impl_->diverted_read != nullptr; }
+void DemuxerAccess::require_not_interrupted(const Demuxer& demuxer) {
+  demuxer.impl_->reader->rethrow_failure();
+}
+
+const AVFormatContext& DemuxerAccess::container(const Demuxer& demuxer) { return *demuxer.impl_->container; }
+
+}  // namespace detail
+}  // namespace cuvio

@@ -1,0 +1,122 @@
+// Reads a file, a pipe, memory or the application's callbacks. None of them may lead to the network.
+
+#include <algorithm>
+#include <cstdio>
+#include <vector>
+
+#include "base/limits.hpp"
+#include "base/url.hpp"
+#include "demux/av_reader.hpp"
+#include "ffmpeg/compat.hpp"
+#include "io/byte_source.hpp"
+
+namespace cuvio::detail {
+namespace {
+
+constexpr int buffer_bytes = 64 << 10;
+constexpr std::size_t head_bytes = 4096;
+
+class LocalReader : public AvReader {
+ public:
+  explicit LocalReader(const Input& input) : source_(InputAccess::open(input)) {}
+
+  bool seekable() const noexcept override { return source_->seekable(); }
+
+ private:
+  std::string connect(AVFormatContext& container, AvDictionary& options) override {
+    if (io_) source_->seek(0);
+    io_ = make_av_io(buffer_bytes, AvIoUse::read, this);
+    io_->read_packet = read_bytes;
+    io_->seek = seekable() ? seek : nullptr;
+    io_->seekable = seekable() ? AVIO_SEEKABLE_NORMAL : 0;
+    container.pb = io_.get();
+    // A playlist may name other files. Bytes that are no file may name nothing.
+    const std::string path = source_->path();
+    options.set("protocol_whitelist", path.empty() ? "none" : "file,crypto,data");
+    return path.empty() ? "" : "file:" + path;
+  }
+
+  int open_part(const char* url, AVIOContext** io, AvDictionary& options) override {
+    // The whitelist would refuse it too, but HLS then goes on without that segment.
+    if (const std::string_view protocol = protocol_of(url); protocol != "file" && protocol != "data") {
+      fail(ErrorCode::unsupported, "it names {}, and a local playlist never opens the network",
+           without_secrets(url));
+    }
+    return open_io(url, io, options);
+  }
+
+  void explain_refusal(int status) override {
+    if (ended_ && head_.empty()) fail(ErrorCode::invalid_data, "it is empty");
+    const AVInputFormat* const format = status < 0 ? format_of_head() : nullptr;
+    if (format == nullptr) return;
+    if (std::string_view(format->name) == "sdp") {
+      fail(
+          ErrorCode::unsupported,
+          "it describes network streams, which a file never opens; to receive them, give the URL sdp://FILE");
+    }
+    if (std::string_view(format->name) == "dash" && !dash_heeds_protocol_whitelist()) {
+      fail(ErrorCode::unsupported, "DASH needs FFmpeg 5.1.7, 7.1.1 or 8, which keep it off the network");
+    }
+    // libavformat refuses such a header by itself where the size is far beyond the limit.
+    int width = 0;
+    int height = 0;
+    if (std::sscanf(head_.c_str(), "YUV4MPEG2 W%9d H%9d", &width, &height) == 2)
+      require_within_limits(width, height);
+    if (is_playlist(*format)) {
+      throw Error(ErrorCode::invalid_data,
+                  "it is a playlist whose entries cannot be read; it and they must be local files", status);
+    }
+  }
+
+  const AVInputFormat* format_of_head() const {
+    std::vector<std::uint8_t> padded(head_.begin(), head_.end());
+    padded.resize(head_.size() + AVPROBE_PADDING_SIZE);
+    const std::string path = source_->path();
+    const AVProbeData data{path.c_str(), padded.data(), static_cast<int>(head_.size()), nullptr};
+    return av_probe_input_format(&data, 1);
+  }
+
+  void on_interrupt() noexcept override { source_->interrupt(); }
+
+  int fill(std::span<std::uint8_t> buffer) {
+    // libavformat reads what is larger than its buffer straight into the packet, from a pipe in parts.
+    const bool is_direct = buffer.data() < io_->buffer || buffer.data() >= io_->buffer + io_->buffer_size;
+    if (buffer.size() > limits::max_packet_bytes) count_packet_bytes(buffer.size());
+    const std::size_t count = source_->read(buffer);
+    if (!is_direct) count_stream_bytes(count, take_news());
+    if (is_direct && !seekable()) count_packet_bytes(count);
+    head_.insert(head_.end(), buffer.data(), buffer.data() + std::min(count, head_bytes - head_.size()));
+    ended_ = count == 0;
+    return ended_ ? AVERROR_EOF : static_cast<int>(count);
+  }
+
+  static int read_bytes(void* self, std::uint8_t* buffer, int size) noexcept {
+    auto& reader = *static_cast<LocalReader*>(self);
+    return reader.guarded([&] { return reader.fill({buffer, static_cast<std::size_t>(size)}); });
+  }
+
+  static std::int64_t seek(void* self, std::int64_t offset, int whence) noexcept {
+    auto& reader = *static_cast<LocalReader*>(self);
+    return reader.guarded([&]() -> std::int64_t {
+      if ((whence & AVSEEK_SIZE) != 0) return reader.source_->size().value_or(AVERROR(ENOSYS));
+      // Damaged files name offsets that no file can have; that is no failure of the source.
+      if ((whence & ~AVSEEK_FORCE) != SEEK_SET || offset < 0 || offset > std::int64_t{1} << 43)
+        return AVERROR(EINVAL);
+      reader.source_->seek(offset);
+      return offset;
+    });
+  }
+
+  std::unique_ptr<ByteSource> source_;
+  AvIo io_;
+  std::string head_;  // The first bytes, which tell what a refused input was.
+  bool ended_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<AvReader> make_local_reader(const Input& input) {
+  return std::make_unique<LocalReader>(input);
+}
+
+}  // namespace cuvio::detail

@@ -1,0 +1,3 @@
+target_sources(cuvio_objects PRIVATE
+  container.cpp file.cpp formats.cpp languages.cpp metadata.cpp mp4_index.cpp muxer.cpp streams.cpp
+  hls/codecs.cpp hls/folder.cpp hls/hls.cpp hls/playlists.cpp hls/tracks.cpp)

@@ -1,0 +1,41 @@
+#include "mux/container.hpp"
+
+#include <utility>
+
+#include "base/fail.hpp"
+
+namespace cuvio::detail {
+
+int Container::add_track(const Track& track) {
+  if (state_ != State::adding) fail(ErrorCode::invalid_argument, "tracks come before the first packet");
+  if (!holds(track))
+    fail(ErrorCode::unsupported, "the {} container cannot hold {}", format_name(), track.codec);
+  add_held_track(track);
+  return track_count_++;
+}
+
+void Container::write(const Packet& packet) {
+  if (packet.track < 0 || packet.track >= track_count_) {
+    fail(ErrorCode::invalid_argument, "there is no track {}", packet.track);
+  }
+  if (!packet.time_base.known()) fail(ErrorCode::invalid_argument, "the packet has no time base");
+  begin_writing();
+  write_packet(packet);
+  state_ = State::writing;
+}
+
+void Container::finish() {
+  if (state_ == State::finished) return;
+  if (track_count_ == 0) fail(ErrorCode::invalid_argument, "there is no track to write");
+  begin_writing();
+  complete();
+  state_ = State::finished;
+}
+
+void Container::begin_writing() {
+  if (state_ == State::finished) fail(ErrorCode::invalid_argument, "the file is finished");
+  if (state_ == State::broken) fail(ErrorCode::io, "an earlier write failed");
+  if (std::exchange(state_, State::broken) == State::adding) write_header();
+}
+
+}  // namespace cuvio::detail

@@ -1,0 +1,125 @@
+#include "mux/file.hpp"
+
+#include <filesystem>
+#include <vector>
+
+#include "base/limits.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "io/output.hpp"
+#include "mux/formats.hpp"
+#include "mux/metadata.hpp"
+#include "mux/mp4_index.hpp"
+#include "mux/streams.hpp"
+
+namespace cuvio::detail {
+namespace {
+
+class FileContainer final : public Container {
+ public:
+  FileContainer(std::string name, const std::string& path, const MuxerOptions& options)
+      : name_(std::move(name)),
+        file_(path, options.overwrite, Durability::always, stop_.get_token()),
+        container_word_(container_word(path, options, file_.direct())),
+        fragmented_(options.fragmented || file_.direct()),
+        metadata_(name_, options.chapters),
+        output_(make_av_output(output_format(container_word_), options.tags)) {
+    if (options.fragmented && !is_iso_media(format())) {
+      fail(ErrorCode::invalid_argument, "only MP4 and MOV can be fragmented, and this is {}", format().name);
+    }
+    if ((format().flags & AVFMT_NOFILE) == 0) output_->pb = file_.io();
+  }
+
+  const std::string& name() const noexcept override { return name_; }
+  std::string format_name() const override { return format().name; }
+  const AVOutputFormat& format() const noexcept { return *output_->oformat; }
+  bool wants_extradata() const noexcept override { return (format().flags & AVFMT_GLOBALHEADER) != 0; }
+
+  bool holds(const Track& track) const override {
+    // MPEG-TS can announce a track and then carry nothing that describes it.
+    if (track.kind == TrackKind::audio && track.parameters && track.parameters->sample_rate <= 0)
+      return false;
+    // ADTS audio has its header in the packets, and a pipe cannot be rewound to put it in front.
+    const bool adts = track.codec == "aac" && track.parameters && track.extradata.empty();
+    if (adts && fragmented_ && wants_extradata()) return false;
+    // Cover art is written with the index, and a fragmented file's index comes before it.
+    if (track.kind == TrackKind::cover_art && fragmented_) return false;
+    return format_holds(format(), track.kind, track.codec);
+  }
+
+  void stop() noexcept override { stop_.request_stop(); }
+
+ private:
+  void add_held_track(const Track& track) override { streams_.emplace_back(*output_, track); }
+
+  void write_header() override {
+    AvDictionary options;
+    if (is_iso_media(format()) && fragmented_) {
+      options.set("movflags", "+frag_keyframe+empty_moov+delay_moov+default_base_moof");
+      options.set("frag_size", std::to_string(limits::max_queued_bytes));
+    }
+    // The muxer would tell by the extension, and is told no name.
+    if (container_word_ == "m2ts" || container_word_ == "mts") options.set("mpegts_m2ts_mode", "1");
+    metadata_.before_header(*output_, !fragmented_);
+    file_.check(avformat_write_header(output_.get(), options.address()), "write the container's header");
+    metadata_.after_header(*output_);
+  }
+
+  void write_packet(const Packet& packet) override {
+    limit_interleaving(packet);
+    file_.check(av_interleaved_write_frame(output_.get(), streams_[packet.track].place(packet).get()),
+                "write a packet");
+    metadata_.note(packet);
+  }
+
+  /// libavformat holds packets until each track has one, and for some tracks it would wait without end.
+  void limit_interleaving(const Packet& next) {
+    const std::int64_t position = avio_tell(file_.io());
+    held_bytes_ -= std::clamp<std::int64_t>(position - std::exchange(position_, position), 0, held_bytes_);
+    if (held_bytes_ + weight_of(next) > limits::max_queued_bytes) {
+      file_.check(av_interleaved_write_frame(output_.get(), nullptr), "write a packet");
+      held_bytes_ = 0;
+    }
+    held_bytes_ += weight_of(next);
+  }
+
+  void complete() override {
+    metadata_.before_trailer(*output_);
+    file_.check(av_write_trailer(output_.get()), "complete the file");
+    if (is_iso_media(format()) && !fragmented_) turn_off_unasked_subtitles(*output_, *file_.draft());
+    if (is_iso_media(format()) && !fragmented_ && !move_index_to_front(file_.draft(), stop_.get_token())) {
+      log(LogLevel::warning,
+          "{}: its index stays at the end, for want of {}; it plays, but not during a download", name_,
+          stop_.stop_requested() ? "time" : "disk space");
+    }
+    file_.commit();
+  }
+
+  std::string name_;
+  std::stop_source stop_;
+  OutputFile file_;
+  std::string container_word_;
+  bool fragmented_;  // Or, in other containers, unable to seek.
+  FileMetadata metadata_;
+  AvOutput output_;
+  std::vector<OutputStream> streams_;
+  std::size_t held_bytes_ = 0;
+  std::int64_t position_ = 0;
+};
+
+}  // namespace
+
+std::string container_word(const std::string& path, const MuxerOptions& options, bool direct) {
+  if (!options.container.empty()) return lower_case(options.container);
+  const std::string name = std::filesystem::path(path).filename();
+  const std::size_t dot = name.rfind('.');
+  if (dot != std::string::npos) return lower_case(name.substr(dot + 1));
+  return direct ? "matroska" : "";
+}
+
+std::unique_ptr<Container> open_file_container(const std::string& name, const std::string& path,
+                                               const MuxerOptions& options) {
+  return std::make_unique<FileContainer>(name, path, options);
+}
+
+}  // namespace cuvio::detail

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "mux/container.hpp"
+
+namespace cuvio::detail {
+
+/// The name or extension that stands for the container. `direct` is for devices and pipes.
+std::string container_word(const std::string& path, const MuxerOptions& options, bool direct);
+
+/// One file, device or pipe, written by one of libavformat's muxers.
+std::unique_ptr<Container> open_file_container(const std::string& name, const std::string& path,
+                                               const MuxerOptions& options);
+
+}  // namespace cuvio::detail

@@ -1,0 +1,59 @@
+#include "transcode/constant_rate.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/packet_times.hpp"
+
+namespace cuvio::detail {
+namespace {
+
+// In seconds. A timestamp that is further from the last is a damaged one, and would take days to fill.
+constexpr double max_gap = 24 * 3600;
+
+constexpr double rounding = 1e-9;
+
+}  // namespace
+
+ConstantRate::ConstantRate(FrameSupply supply, Rational rate, bool own_pixels)
+    : supply_(std::move(supply)), period_(rate.inverse()), own_pixels_(own_pixels) {}
+
+std::optional<Frame> ConstantRate::read() {
+  if (!std::exchange(has_begun_, true)) next_ = supply_();
+  while (!current_ || !current_fills(tick_)) {
+    current_ = std::exchange(next_, std::nullopt);
+    if (!current_) return std::nullopt;
+    next_ = supply_();
+  }
+  Frame frame = own_pixels_ && current_fills(tick_ + 1) ? copy_of_current() : *current_;
+  frame.time_base = period_;
+  frame.pts = tick_++;
+  frame.duration = 1;
+  return frame;
+}
+
+bool ConstantRate::current_fills(std::int64_t tick) const {
+  const double time = to_seconds(tick, period_);
+  const double start = current_->seconds();
+  const double end = next_ ? next_->seconds() : start + to_seconds(current_->duration, current_->time_base);
+  if (end - time > max_gap) {
+    fail(ErrorCode::invalid_data, "its timestamps leap by {:.0f} s, which no constant rate can fill",
+         end - time);
+  }
+  if (!next_) return tick == 0 || time + period_.value() / 2 + rounding < end;
+  return time + std::min(end - start, period_.value()) / 2 <= end + rounding;
+}
+
+Frame ConstantRate::copy_of_current() {
+  const Frame& source = *current_;
+  if (!pool_) {
+    pool_.emplace(source.context(), source.memory());
+    stream_.emplace(source.context());
+  }
+  Frame target = pool_->acquire(source.format(), source.width(), source.height());
+  copy(source, target, *stream_);
+  return target;
+}
+
+}  // namespace cuvio::detail

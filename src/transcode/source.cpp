@@ -1,0 +1,284 @@
+#include "transcode/source.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <exception>
+#include <numeric>
+#include <utility>
+
+#include "base/limits.hpp"
+#include "base/log.hpp"
+#include "base/packet_times.hpp"
+#include "ffmpeg/tracks.hpp"
+#include "index/nominal_rate.hpp"
+#include "transcode/picture_extras.hpp"
+#include "transcode/tags.hpp"
+#include "transform/plan.hpp"
+#include "write/tracks.hpp"
+
+namespace cuvio::detail {
+namespace {
+
+/// Carries a writer's error through the reader, which would take it for the input's.
+struct OutputFailure : std::exception, std::nested_exception {};
+
+const TranscodeOptions& validated(const TranscodeOptions& options) {
+  if (!(options.start_seconds >= 0 && std::isfinite(options.start_seconds))) {
+    fail(ErrorCode::invalid_argument, "the start must be 0 s or later, not {} s", options.start_seconds);
+  }
+  if (options.end_seconds && !(*options.end_seconds > options.start_seconds)) {
+    fail(ErrorCode::invalid_argument, "the end, {} s, is not after the start, {} s", *options.end_seconds,
+         options.start_seconds);
+  }
+  const Rational rate = options.frame_rate;
+  if (rate.num != 0 && !(rate.known() && rate.value() <= 1000)) {
+    fail(ErrorCode::invalid_argument, "a frame rate must be above 0 and at most 1000, not {}/{}", rate.num,
+         rate.den);
+  }
+  return options;
+}
+
+[[noreturn]] void fail_as_stopped(const std::string& name) {
+  fail(ErrorCode::cancelled, "{}: stopped before the first frame", name);
+}
+
+Demuxer open(const Input& input, const TranscodeOptions& options) {
+  try {
+    return Demuxer(input, {.low_latency = validated(options).reader.low_latency, .stop = options.stop});
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::cancelled) throw;
+    fail_as_stopped(input.name());
+  }
+}
+
+const Track& video_track(Demuxer& demuxer, const ReaderOptions& options) {
+  if (!options.track) return demuxer.best_video_track();
+  demuxer.select_tracks({*options.track});  // Throws if there is none.
+  return demuxer.tracks()[*options.track];
+}
+
+/// What audio has before 0 is its codec's priming, which is not played, unless the video is there too.
+double audible_start(const Track& audio, const Track& video) {
+  const double start = audio.start_seconds.value_or(INFINITY);
+  return video.start_seconds.value_or(0) < 0 ? start : std::max(start, 0.0);
+}
+
+/// Makes a frame's ticks a millisecond or less, so that it can be moved by less than its duration.
+void refine_time_base(Frame& frame) {
+  constexpr int least_ticks_per_second = 1000;
+  const Rational coarse = frame.time_base;
+  if (coarse.value() * least_ticks_per_second <= 1) return;
+  frame.time_base = {1, coarse.den * (1 + (least_ticks_per_second - 1) / coarse.den)};
+  frame.pts = to_ticks(to_seconds(frame.pts, coarse), frame.time_base);
+  frame.duration = to_ticks(to_seconds(frame.duration, coarse), frame.time_base);
+}
+
+}  // namespace
+
+TranscodeSource::Contents::Contents(Demuxer& demuxer, const TranscodeOptions& options)
+    : name(demuxer.name()),
+      is_live(demuxer.live()),
+      video(video_track(demuxer, options.reader)),
+      tags(without_coding_tags(demuxer.tags())),
+      chapters(demuxer.chapters()),
+      start(video.start_seconds.value_or(0)),
+      duration(demuxer.duration_seconds()) {
+  if (loses_transparency(video, options.writer))
+    log(LogLevel::warning, "{}: its transparency is left out", name);
+  for (const Track& track : demuxer.tracks()) {
+    if (track.index == video.index || is_kept_as_metadata(track)) continue;
+    const bool is_foreign = in_other_programs(DemuxerAccess::container(demuxer), video.index, track.index);
+    if (track.kind == TrackKind::audio && !is_foreign) start = std::min(start, audible_start(track, video));
+    if (options.keep_track && !options.keep_track(track)) continue;
+    if (is_foreign) {
+      log(LogLevel::warning, "{}: {} is left out: it belongs to another program", name,
+          describe_track(track));
+    } else if (track.kind == TrackKind::video) {
+      log(LogLevel::warning, "{}: {} is left out: only track {} is transcoded", name, describe_track(track),
+          video.index);
+    } else {
+      others.push_back(track);
+    }
+  }
+}
+
+TranscodeSource::TranscodeSource(const Input& input, const TranscodeOptions& options,
+                                 const PacketSink& on_packet)
+    : TranscodeSource(open(input, options), options, on_packet) {}
+
+TranscodeSource::TranscodeSource(Demuxer demuxer, const TranscodeOptions& options,
+                                 const PacketSink& on_packet)
+    : options_(options),
+      contents_(demuxer, options),
+      start_(options.start_seconds > 0 ? contents_.start + options.start_seconds : -INFINITY),
+      end_(contents_.start + options.end_seconds.value_or(INFINITY)),
+      feed_(demuxer, contents_.video),
+      reader_(std::move(demuxer), reader_options()),
+      on_stop_(options.stop, [this] { reader_.interrupt(); }),
+      excerpt_([this] { return read_decoded(); }, start_, end_) {
+  for (const Track& track : contents_.others) {
+    cutters_.try_emplace(track.index, track, std::isfinite(start_), end_, on_packet);
+  }
+  if (options.frame_rate.known()) {
+    constant_rate_.emplace([this] { return read_excerpt(); }, options.frame_rate,
+                           options.on_frame != nullptr);
+  }
+}
+
+ReaderOptions TranscodeSource::reader_options() {
+  ReaderOptions reading = options_.reader;
+  // A side that is worked out should come out even, or the writer would cut a row off.
+  TransformOptions& transform = reading.transform;
+  if (transform.width != 0 || transform.height != 0) transform.align = std::lcm(transform.align, 2);
+  reading.on_other_packet = [this](const Packet& packet) {
+    feed_.note_delivery();
+    try {
+      deliver(packet);
+    } catch (const Error&) {
+      if (origin_) throw OutputFailure();
+      throw;
+    }
+  };
+  return reading;
+}
+
+Rational TranscodeSource::source_rate() const {
+  return options_.reader.deinterlace.value_or(DeinterlaceOptions{})
+      .output_rate(nominal_rate(contents_.video));
+}
+
+double TranscodeSource::earliest_audio() const {
+  double earliest = INFINITY;
+  for (const Track& track : contents_.others) {
+    if (track.kind == TrackKind::audio) earliest = std::min(earliest, audible_start(track, contents_.video));
+  }
+  return earliest;
+}
+
+WriterOptions TranscodeSource::writer_options() const {
+  WriterOptions writer = options_.writer;
+  if (!writer.context) writer.context = context();
+  if (!writer.format) writer.format = options_.reader.transform.format;
+  // By itself the writer would map HDR to SDR for H.264.
+  const VideoDescription& video = reader_.track().video;
+  if (!writer.format && !writer.compression.lossless && options_.reader.transform.tone_map == ToneMap::off &&
+      is_hdr(video.appearance.color.transfer) && bit_depth(video.format.sample) > 8) {
+    writer.format = formats::p010;
+  }
+  if (options_.frame_rate.known()) writer.frame_rate = options_.frame_rate;
+  if (!writer.frame_rate.known()) writer.frame_rate = source_rate();
+
+  // The first frame will move the origin by less than its duration.
+  const double video_start = contents_.video.start_seconds.value_or(0);
+  const double origin = std::max(start_, std::min(video_start, earliest_audio()));
+  if (!writer.chapters) writer.chapters = cut_chapters(contents_.chapters, origin, end_);
+  const auto carry = [&](Tags tags, Tags& output) {
+    move_timecode(tags, origin - video_start, nominal_rate(contents_.video), writer.frame_rate);
+    output.merge(tags);
+  };
+  carry(contents_.tags, writer.tags);
+  carry(without_coding_tags(contents_.video.tags), writer.video_tags);
+  return writer;
+}
+
+std::vector<Track> TranscodeSource::tracks() const {
+  std::vector<Track> tracks;
+  tracks.reserve(cutters_.size());
+  for (const auto& [index, cutter] : cutters_) tracks.push_back(cutter.track());
+  return tracks;
+}
+
+void TranscodeSource::leave_out(int track) {
+  std::erase_if(contents_.others, [&](const Track& other) { return other.index == track; });
+  cutters_.erase(track);
+}
+
+std::optional<std::int64_t> TranscodeSource::expected_frames() const {
+  const bool is_whole = !std::isfinite(start_) && !std::isfinite(end_);
+  if (is_whole && !constant_rate_) return reader_.estimated_frames();
+  const double duration = contents_.video.duration_seconds.value_or(contents_.duration.value_or(INFINITY));
+  const double seconds = std::min(duration, end_ - contents_.start) - options_.start_seconds;
+  const Rational rate = constant_rate_ ? options_.frame_rate : source_rate();
+  if (!(seconds > 0 && seconds < 1e9) || !rate.known()) return std::nullopt;
+  return std::llround(seconds * rate.value());
+}
+
+std::optional<Frame> TranscodeSource::read() {
+  if (finished_) return std::nullopt;
+  if (!std::exchange(has_begun_, true)) feed_.prepare(contents_.others, start_);
+  std::optional<Frame> frame = constant_rate_ ? constant_rate_->read() : read_excerpt();
+  stopped_ = options_.stop.stop_requested();
+  if (frame && !stopped_) {
+    has_given_frame_ = true;
+    return frame;
+  }
+  if (!has_given_frame_) fail_for_lack_of_frames();
+  finish();
+  return std::nullopt;
+}
+
+void TranscodeSource::fail_for_lack_of_frames() const {
+  if (stopped_) fail_as_stopped(contents_.name);
+  if (excerpt_.was_cut_short()) {
+    fail(ErrorCode::out_of_range, "{}: its video has no frame before the end, {} s", contents_.name,
+         end_ - contents_.start);
+  }
+  fail(ErrorCode::out_of_range, "{}: the start, {} s, is past the end: the video lasts {:.3f} s",
+       contents_.name, options_.start_seconds, excerpt_.reached() - contents_.start);
+}
+
+std::optional<Frame> TranscodeSource::read_decoded() {
+  std::optional<Frame> frame;
+  try {
+    if (!options_.stop.stop_requested() && !broken_off_) frame = reader_.read();
+  } catch (const OutputFailure& failure) {
+    failure.rethrow_nested();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::cancelled || !options_.stop.stop_requested()) {
+      if (!contents_.is_live || !has_given_frame_) throw;
+      broken_off_ = error;
+    }
+  }
+  if (frame && (std::isfinite(start_) || std::isfinite(end_) || !cutters_.empty())) refine_time_base(*frame);
+  return frame;
+}
+
+std::optional<Frame> TranscodeSource::read_excerpt() {
+  std::optional<Frame> frame = excerpt_.read();
+  if (!frame) return frame;
+  if (!origin_) {
+    // The first frame is the only sure sign of where the video starts.
+    origin_ = std::min(frame->seconds(), std::max(excerpt_.start(), earliest_audio()));
+    for (auto& [index, cutter] : cutters_) cutter.begin(*origin_);
+  }
+  shift(frame->pts, frame->time_base, -*origin_);
+  return frame;
+}
+
+void TranscodeSource::throw_if_broken_off() const {
+  if (!broken_off_) return;
+  throw Error(broken_off_->code(),
+              fmt::format("{}; the output is playable and holds what came until then", broken_off_->what()),
+              broken_off_->status());
+}
+
+void TranscodeSource::deliver(const Packet& packet) {
+  if (!origin_) require_room_before_first_frame(early_bytes_ += weight_of(packet));
+  cutters_.at(packet.track).add(packet);
+}
+
+void TranscodeSource::finish() {
+  finished_ = true;
+  if (excerpt_.was_cut_short()) {
+    // Audio may be stored well after its frames.
+    feed_.end_at(excerpt_.end());
+    while (!feed_.has_passed_end() && read_decoded()) continue;
+  }
+  reader_.interrupt();
+  for (const Packet& packet : feed_.take_undelivered()) {
+    if (!stopped_ || !(start_of(packet) > excerpt_.reached())) deliver(packet);
+  }
+  for (auto& [index, cutter] : cutters_) cutter.finish(excerpt_.end());
+}
+
+}  // namespace cuvio::detail

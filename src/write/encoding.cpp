@@ -1,0 +1,93 @@
+#include "write/encoding.hpp"
+
+#include "base/fail.hpp"
+#include "base/log.hpp"
+#include "encode/session.hpp"
+#include "ffmpeg/av.hpp"
+
+namespace cuvio::detail {
+namespace {
+
+EncoderOptions encoder_options(const WriterOptions& options, const Muxer& muxer) {
+  EncoderOptions chosen{.context = options.context,
+                        .codec = options.codec,
+                        .backend = options.backend,
+                        .encoder = options.encoder,
+                        .compression = options.compression,
+                        .repeat_headers = !muxer.wants_extradata()};
+  validate(chosen);
+  std::string held;
+  for (const Codec codec : {Codec::h264, Codec::hevc, Codec::vp9, Codec::av1}) {
+    if (!muxer.holds({.codec = to_string(codec)})) continue;
+    if (!chosen.codec && chosen.encoder.empty()) chosen.codec = codec;
+    held += (held.empty() ? "" : " or ") + to_string(codec);
+  }
+  const std::string codec = codec_asked_for(chosen);
+  if (!muxer.holds({.codec = codec})) {
+    fail(ErrorCode::unsupported,
+         "the {} container cannot hold {} video; choose {}another container, such as mkv", muxer.container(),
+         codec, held.empty() ? "" : held + ", or ");
+  }
+  return chosen;
+}
+
+bool loses_field_order(const Encoder& encoder, const std::string& container) {
+  const Track& track = encoder.track();
+  return track.video.appearance.field_order != FieldOrder::progressive && codec_named(track.codec) &&
+         encoder.backend().name != "libx264" && container != "matroska" && container != "webm";
+}
+
+}  // namespace
+
+WriterEncoding::WriterEncoding(const WriterOptions& options, const Muxer& muxer)
+    : options_(options),
+      encoder_options_(encoder_options(options, muxer)),
+      name_(muxer.name()),
+      container_(muxer.container()) {}
+
+Encoder& WriterEncoding::send(const Frame& frame, bool key_frame) {
+  if (!encoder_) open(frame);
+  if (key_frame) encoder_->request_key_frame();
+  encoder_->send(fitter_->fit(frame, *encoder_));
+  return *encoder_;
+}
+
+void WriterEncoding::set_bitrate(std::int64_t bits_per_second) {
+  if (encoder_) return encoder_->set_bitrate(bits_per_second);
+  Compression& compression = encoder_options_.compression;
+  const Rates rates =
+      Rates{compression.bitrate, compression.max_bitrate, compression.buffer_bits}.with_average(
+          bits_per_second);
+  compression.bitrate = rates.average;
+  compression.max_bitrate = rates.max;
+  compression.buffer_bits = rates.buffer;
+}
+
+void WriterEncoding::prefer_speed() {
+  encoder_options_.compression = {.preset = "ultrafast", .lossless = options_.compression.lossless};
+  // Low latency passes over SVT-AV1, which takes a second to open.
+  if (options_.encoder.empty() && avcodec_find_encoder_by_name("libaom-av1") != nullptr) {
+    encoder_options_.compression.tuning = Tuning::low_latency;
+  }
+}
+
+void WriterEncoding::close() noexcept {
+  encoder_.reset();
+  fitter_.reset();
+}
+
+void WriterEncoding::open(const Frame& first) {
+  const Context context = encoder_options_.context.value_or(first.context());
+  const bool tags_orientation = container_ == "mp4" || container_ == "mov";
+  fitter_.emplace(context, first, options_, codec_asked_for(encoder_options_), !tags_orientation);
+  encoder_options_.context = context;
+  if (first.pts != no_timestamp) encoder_options_.time_base = first.time_base;
+  encoder_.emplace(fitter_->video(), encoder_options_);
+  if (loses_field_order(*encoder_, container_)) {
+    log(LogLevel::warning,
+        "{}: players will not see that {}'s video is interlaced; deinterlace it, or use mkv", name_,
+        encoder_->backend().name);
+  }
+}
+
+}  // namespace cuvio::detail

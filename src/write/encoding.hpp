@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "cuvio/muxer.hpp"
+#include "write/fitting.hpp"
+
+namespace cuvio::detail {
+
+/// A writer's encoder, which opens at the first frame and takes frames of any kind.
+class WriterEncoding {
+ public:
+  /// Checks all that can be checked without a frame, and settles the codec.
+  WriterEncoding(const WriterOptions& options, const Muxer& muxer);
+
+  /// Returns the encoder, which may have packets ready.
+  Encoder& send(const Frame& frame, bool key_frame);
+  Encoder& encoder() { return encoder_.value(); }
+
+  void set_bitrate(std::int64_t bits_per_second);
+
+  /// Gives up all settings that cost time. Before the first frame.
+  void prefer_speed();
+
+  void close() noexcept;
+
+ private:
+  void open(const Frame& first);
+
+  WriterOptions options_;
+  EncoderOptions encoder_options_;
+  std::string name_;
+  std::string container_;
+  std::optional<FrameFitter> fitter_;
+  std::optional<Encoder> encoder_;
+};
+
+}  // namespace cuvio::detail

@@ -1,0 +1,1 @@
+cuvio_add_test(demuxer_test SOURCES demuxer_test.cpp)

@@ -1,0 +1,1 @@
+cuvio_add_test(scheduler_test SOURCES scheduler_test.cpp)
