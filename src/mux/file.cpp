@@ -24,7 +24,7 @@ class FileContainer final : public Container {
         fragmented_(options.fragmented || file_.direct()),
         metadata_(name_, options.chapters),
         output_(make_av_output(output_format(container_word_), options.tags)) {
-    if (options.fragmented && !is_iso_media(format())) {
+    if (options.fragmented && !is_iso_media()) {
       fail(ErrorCode::invalid_argument, "only MP4 and MOV can be fragmented, and this is {}", format().name);
     }
     if ((format().flags & AVFMT_NOFILE) == 0) output_->pb = file_.io();
@@ -50,11 +50,13 @@ class FileContainer final : public Container {
   void stop() noexcept override { stop_.request_stop(); }
 
  private:
+  bool is_iso_media() const { return container_traits(format().name).is_iso_media; }
+
   void add_held_track(const Track& track) override { streams_.emplace_back(*output_, track); }
 
   void write_header() override {
     AvDictionary options;
-    if (is_iso_media(format()) && fragmented_) {
+    if (is_iso_media() && fragmented_) {
       options.set("movflags", "+frag_keyframe+empty_moov+delay_moov+default_base_moof");
       options.set("frag_size", std::to_string(limits::max_queued_bytes));
     }
@@ -86,8 +88,8 @@ class FileContainer final : public Container {
   void complete() override {
     metadata_.before_trailer(*output_);
     file_.check(av_write_trailer(output_.get()), "complete the file");
-    if (is_iso_media(format()) && !fragmented_) turn_off_unasked_subtitles(*output_, *file_.draft());
-    if (is_iso_media(format()) && !fragmented_ && !move_index_to_front(file_.draft(), stop_.get_token())) {
+    if (is_iso_media() && !fragmented_) turn_off_unasked_subtitles(*output_, *file_.draft());
+    if (is_iso_media() && !fragmented_ && !move_index_to_front(file_.draft(), stop_.get_token())) {
       log(LogLevel::warning,
           "{}: its index stays at the end, for want of {}; it plays, but not during a download", name_,
           stop_.stop_requested() ? "time" : "disk space");

@@ -8,24 +8,38 @@
 namespace cuvio::detail {
 namespace {
 
-struct CodecList {
-  std::string_view formats;
-  std::string_view codecs;
-};
-
-// For these, avformat_query_codec() has no answer, or says yes to codecs that the muxer then refuses or that
-// only FFmpeg would read back.
-constexpr CodecList codec_lists[] = {
-    {"mp4",
-     "h264 hevc vvc av1 vp9 mpeg4 mpeg2video mpeg1video mjpeg aac mp3 ac3 eac3 dts alac flac opus "
-     "mov_text"},
-    {"webm", "vp8 vp9 av1 vorbis opus webvtt"},
-    {"mpegts",
-     "h264 hevc vvc mpeg4 mpeg2video mpeg1video vc1 aac aac_latm mp2 mp3 ac3 eac3 dts truehd opus "
-     "dvb_subtitle dvb_teletext"},
-    {"mpeg vob", "mpeg1video mpeg2video h264 mp2 mp3 ac3"},
-    {"flv", "h264 flv1 aac mp3"},
-    {"ogg ogv", "theora vp8 vorbis opus flac speex"},
+constexpr ContainerTraits containers[] = {
+    {.names = "mp4",
+     .codecs = "h264 hevc vvc av1 vp9 mpeg4 mpeg2video mpeg1video mjpeg aac mp3 ac3 eac3 dts alac flac opus "
+               "mov_text",
+     .cover_codecs = "mjpeg png bmp",
+     .is_iso_media = true,
+     .holds_chapters = true,
+     .holds_edit_lists = true,
+     .holds_orientation = true,
+     .prefers_aac = true},
+    {.names = "mov",
+     .is_iso_media = true,
+     .is_quicktime = true,
+     .holds_chapters = true,
+     .holds_edit_lists = true,
+     .holds_orientation = true},
+    {.names = "ipod 3gp 3g2 f4v psp", .is_iso_media = true, .holds_chapters = true},
+    {.names = "hls", .prefers_aac = true},
+    {.names = "matroska", .holds_attachments = true, .holds_chapters = true, .holds_field_order = true},
+    {.names = "webm",
+     .codecs = "vp8 vp9 av1 vorbis opus webvtt",
+     .holds_chapters = true,
+     .holds_field_order = true},
+    {.names = "mpegts",
+     .codecs = "h264 hevc vvc mpeg4 mpeg2video mpeg1video vc1 aac aac_latm mp2 mp3 ac3 eac3 dts truehd opus "
+               "dvb_subtitle dvb_teletext"},
+    {.names = "mpeg vob", .codecs = "mpeg1video mpeg2video h264 mp2 mp3 ac3"},
+    {.names = "flv", .codecs = "h264 flv1 aac mp3"},
+    {.names = "ogg ogv", .codecs = "theora vp8 vorbis opus flac speex", .holds_chapters = true},
+    {.names = "asf nut", .holds_chapters = true},
+    {.names = "avi", .counts_frames = true},
+    {.names = "null", .holds_anything = true, .holds_chapters = true},
 };
 
 constexpr std::string_view refused_in_quicktime = "av1 vp8 vp9 flac opus truehd vorbis dvd_subtitle ttml";
@@ -35,6 +49,14 @@ bool is_default_codec(const AVOutputFormat& format, AVCodecID codec) {
 }
 
 }  // namespace
+
+const ContainerTraits& container_traits(std::string_view name) {
+  static constexpr ContainerTraits plain;
+  for (const ContainerTraits& traits : containers) {
+    if (listed(name, traits.names)) return traits;
+  }
+  return plain;
+}
 
 const AVOutputFormat& output_format(const std::string& name) {
   // To FFmpeg, m4v is a raw MPEG-4 stream or an iPod's MP4; to everyone else it is MP4.
@@ -55,23 +77,17 @@ bool listed(std::string_view word, std::string_view words) {
   return fmt::format(" {} ", words).find(fmt::format(" {} ", word)) != std::string::npos;
 }
 
-bool is_iso_media(const AVOutputFormat& format) {
-  return listed(format.name, "mp4 mov ipod 3gp 3g2 f4v psp");
-}
-
 bool format_holds(const AVOutputFormat& format, TrackKind kind, const std::string& codec) {
-  const std::string_view name = format.name;
-  if (name == "null") return true;
-  if (kind == TrackKind::attachment) return name == "matroska";
-  if (kind == TrackKind::cover_art) return name == "mp4" && listed(codec, "mjpeg png bmp");
+  const ContainerTraits& traits = container_traits(format.name);
+  if (traits.holds_anything) return true;
+  if (kind == TrackKind::attachment) return traits.holds_attachments;
+  if (kind == TrackKind::cover_art) return !codec.empty() && listed(codec, traits.cover_codecs);
   const AVCodecDescriptor* const descriptor = avcodec_descriptor_get_by_name(codec.c_str());
   if (kind == TrackKind::data || descriptor == nullptr) return false;
 
-  for (const CodecList& list : codec_lists) {
-    if (listed(name, list.formats)) return listed(codec, list.codecs);
-  }
-  if (is_iso_media(format) && listed(codec, refused_in_quicktime)) return false;
-  if (is_iso_media(format) && kind == TrackKind::subtitle) return codec == "mov_text";
+  if (!traits.codecs.empty()) return listed(codec, traits.codecs);
+  if (traits.is_iso_media && listed(codec, refused_in_quicktime)) return false;
+  if (traits.is_iso_media && kind == TrackKind::subtitle) return codec == "mov_text";
   return is_default_codec(format, descriptor->id) ||
          avformat_query_codec(&format, descriptor->id, FF_COMPLIANCE_NORMAL) > 0;
 }

@@ -10,6 +10,7 @@ extern "C" {
 #include <utility>
 
 #include "base/log.hpp"
+#include "base/packet_times.hpp"
 #include "base/text.hpp"
 #include "demux/iso_boxes.hpp"
 #include "mux/formats.hpp"
@@ -67,10 +68,11 @@ FileMetadata::FileMetadata(std::string name, std::vector<Chapter> chapters)
 
 void FileMetadata::before_header(AVFormatContext& output, bool index_comes_last) {
   const AVOutputFormat& format = *output.oformat;
-  if (is_iso_media(format)) {
+  const ContainerTraits& traits = container_traits(format.name);
+  if (traits.is_iso_media) {
     fit_tags_to_iso_media(output);
     if (index_comes_last) return;
-  } else if (!chapters_.empty() && !listed(format.name, "matroska webm ogg ogv asf nut null")) {
+  } else if (!chapters_.empty() && !traits.holds_chapters) {
     log(LogLevel::warning, "{}: the chapters are left out: the {} container cannot hold them", name_,
         format.name);
     chapters_.clear();
@@ -88,8 +90,8 @@ void FileMetadata::fit_tags_to_iso_media(AVFormatContext& output) {
     log(LogLevel::notice, "{}: these tags of its track {} are left out, as {} has no place for them: {}",
         name_, stream->index, container, keys);
   }
-  const std::string keys =
-      keys_outside(output.metadata, container == "mov" ? boxed_in_quicktime : boxed_in_mp4);
+  const std::string keys = keys_outside(
+      output.metadata, container_traits(container).is_quicktime ? boxed_in_quicktime : boxed_in_mp4);
   if (keys.empty()) return;
   // The list with keys of any name takes the place of the one that holds the cover.
   if (std::ranges::any_of(streams, is_cover)) {
@@ -107,9 +109,7 @@ void FileMetadata::after_header(AVFormatContext& output) const {
 }
 
 void FileMetadata::note(const Packet& packet) {
-  if (packet.pts == no_timestamp) return;
-  const double ticks = static_cast<double>(packet.pts) + static_cast<double>(packet.duration);
-  end_ = std::max(end_, ticks * packet.time_base.value());
+  if (packet.pts != no_timestamp) end_ = std::max(end_, end_of(packet));
 }
 
 void FileMetadata::before_trailer(AVFormatContext& output) { add_chapters(output, end_); }
@@ -127,7 +127,7 @@ void FileMetadata::add_chapters(AVFormatContext& output, double end) {
     added->start = std::llround(chapter.start_seconds * 1000);
     added->end = std::llround(std::min(chapter.end_seconds, end) * 1000);
     // MP4 has a chapter only where it has a title.
-    if (is_iso_media(*output.oformat)) chapter.tags.emplace("title", "");
+    if (container_traits(output.oformat->name).is_iso_media) chapter.tags.emplace("title", "");
     set_tags(added->metadata, chapter.tags);
   }
 }

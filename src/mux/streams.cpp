@@ -28,17 +28,17 @@ void describe_video(AVStream& stream, const VideoDescription& video, const AVOut
   describe(stream, video.appearance);
   if (!video.frame_rate.known()) return;
   stream.avg_frame_rate = to_av(video.frame_rate);
-  // AVI has no timestamps: it stores one picture, if only an empty one, for each tick.
-  if (std::string_view(format.name) == "avi") stream.time_base = to_av(video.frame_rate.inverse());
+  if (container_traits(format.name).counts_frames) stream.time_base = to_av(video.frame_rate.inverse());
 }
 
 /// 0 leaves it to the muxer.
 std::uint32_t codec_tag_for(const AVCodecParameters& parameters, const AVOutputFormat& format) {
+  const bool is_iso_media = container_traits(format.name).is_iso_media;
   switch (parameters.codec_id) {
     case AV_CODEC_ID_HEVC:  // Apple's players take it only as hvc1.
-      return is_iso_media(format) ? MKTAG('h', 'v', 'c', '1') : 0;
+      return is_iso_media ? MKTAG('h', 'v', 'c', '1') : 0;
     case AV_CODEC_ID_RAWVIDEO:
-      if (!is_iso_media(format)) return parameters.codec_tag;
+      if (!is_iso_media) return parameters.codec_tag;
       if (av_pix_fmt_count_planes(static_cast<AVPixelFormat>(parameters.format)) == 1) return 0;
       fail(ErrorCode::unsupported, "QuickTime holds no raw video in planes; use nut, avi or mkv");
     case AV_CODEC_ID_HAP:

@@ -4,6 +4,7 @@
 #include "base/log.hpp"
 #include "encode/session.hpp"
 #include "ffmpeg/av.hpp"
+#include "mux/formats.hpp"
 
 namespace cuvio::detail {
 namespace {
@@ -34,7 +35,7 @@ EncoderOptions encoder_options(const WriterOptions& options, const Muxer& muxer)
 bool loses_field_order(const Encoder& encoder, const std::string& container) {
   const Track& track = encoder.track();
   return track.video.appearance.field_order != FieldOrder::progressive && codec_named(track.codec) &&
-         encoder.backend().name != "libx264" && container != "matroska" && container != "webm";
+         encoder.backend().name != "libx264" && !container_traits(container).holds_field_order;
 }
 
 }  // namespace
@@ -78,7 +79,7 @@ void WriterEncoding::close() noexcept {
 
 void WriterEncoding::open(const Frame& first) {
   const Context context = encoder_options_.context.value_or(first.context());
-  const bool tags_orientation = container_ == "mp4" || container_ == "mov";
+  const bool tags_orientation = container_traits(container_).holds_orientation;
   fitter_.emplace(context, first, options_, codec_asked_for(encoder_options_), !tags_orientation);
   encoder_options_.context = context;
   if (first.pts != no_timestamp) encoder_options_.time_base = first.time_base;

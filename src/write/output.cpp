@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/limits.hpp"
+#include "base/packet_times.hpp"
 #include "ffmpeg/av.hpp"
 
 namespace cuvio::detail {
@@ -11,10 +12,6 @@ namespace {
 
 // Reached where sound goes on long after the last frame, and does not wait for it then.
 constexpr std::size_t most_waiting_bytes = 32 << 20;
-
-double seconds_of(std::int64_t ticks, const Packet& packet) {
-  return ticks == no_timestamp ? -INFINITY : static_cast<double>(ticks) * packet.time_base.value();
-}
 
 }  // namespace
 
@@ -127,8 +124,7 @@ void WriterOutput::begin(const Track& video) {
 
 void WriterOutput::pass_video() {
   if (video_.empty()) return;
-  const Packet& last_shown = video_.front();
-  video_end_seconds_ = seconds_of(last_shown.pts + last_shown.duration, last_shown);
+  video_end_seconds_ = to_seconds(video_.front().pts + video_.front().duration, video_.front().time_base);
   mux(video_);
   pass_others(video_end_seconds_);
 }
@@ -136,9 +132,8 @@ void WriterOutput::pass_video() {
 /// Earliest first, each track in its own order.
 void WriterOutput::pass_others(double until_seconds) {
   const auto next_time = [](const auto& track) -> double {
-    if (track.second.empty()) return INFINITY;
-    const Packet& packet = track.second.front();
-    return seconds_of(packet.pts != no_timestamp ? packet.pts : packet.dts, packet);
+    // One with no time goes at once.
+    return track.second.empty() ? INFINITY : std::fmax(start_of(track.second.front()), -INFINITY);
   };
   while (true) {
     const auto next = std::ranges::min_element(waiting_, {}, next_time);

@@ -4,6 +4,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "ffmpeg/tracks.hpp"
+#include "mux/formats.hpp"
 
 namespace cuvio::detail {
 namespace {
@@ -28,8 +29,6 @@ bool is_whole(const Track& track) {
 [[noreturn]] void refuse(const Muxer& muxer) {
   fail(ErrorCode::unsupported, "the {} container cannot hold it", muxer.container());
 }
-
-bool is_mp4(const Muxer& muxer) { return muxer.container() == "mp4" || muxer.container() == "hls"; }
 
 bool is_lossless(const Track& track) {
   const AVCodecDescriptor* const descriptor = avcodec_descriptor_get_by_name(track.codec.c_str());
@@ -143,8 +142,7 @@ bool OtherTracks::plan(const Track& track, const Muxer& muxer) {
 }
 
 void OtherTracks::plan_audio(Route& route, bool has_lead_in, const Muxer& muxer) const {
-  const bool has_edit_lists = muxer.container() == "mp4" || muxer.container() == "mov";
-  route.drops_lead_in = has_lead_in && !has_edit_lists;
+  route.drops_lead_in = has_lead_in && !container_traits(muxer.container()).holds_edit_lists;
   route.converter = open_aac_copier(route.source);
   const std::string reason = reason_to_convert(route.track(), route.drops_lead_in, muxer);
   if (reason.empty()) return;
@@ -168,7 +166,7 @@ std::string OtherTracks::reason_to_convert(const Track& audio, bool lead_in_is_h
   if (audio_bitrate_ != 0 || (!audio_codec_.empty() && audio.codec != audio_codec_))
     return "it was asked for";
   const std::string remedy = "; the audio codec 'copy' keeps it as it is";
-  if (audio_codec_.empty() && is_mp4(muxer) && audio.codec != "aac") {
+  if (audio_codec_.empty() && container_traits(muxer.container()).prefers_aac && audio.codec != "aac") {
     return "only that plays everywhere in MP4" + remedy;
   }
   return lead_in_is_heard ? "only so can it be cut to the sample in this container" + remedy : "";
@@ -177,10 +175,10 @@ std::string OtherTracks::reason_to_convert(const Track& audio, bool lead_in_is_h
 std::string OtherTracks::codec_for(const Track& audio, const Muxer& muxer) const {
   if (!audio_codec_.empty() && audio_codec_ != "copy") return audio_codec_;
   const bool stays_lossless = is_lossless(audio) && audio_bitrate_ == 0;
-  const char* const akin = is_mp4(muxer)           ? "aac"
-                           : stays_lossless        ? "flac"
-                           : audio.codec == "opus" ? "opus"
-                                                   : "aac";
+  const char* const akin = container_traits(muxer.container()).prefers_aac ? "aac"
+                           : stays_lossless                                ? "flac"
+                           : audio.codec == "opus"                         ? "opus"
+                                                                           : "aac";
   for (const char* codec : {akin, "aac", "opus"}) {
     if (holds(muxer, audio.kind, codec)) return codec;
   }

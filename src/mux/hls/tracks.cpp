@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "base/fail.hpp"
+#include "base/packet_times.hpp"
 #include "base/periods.hpp"
 #include "io/output.hpp"
 #include "mux/file.hpp"
@@ -52,7 +53,7 @@ class SegmentedTrack final : public HlsTrack {
 
   void write(const Packet& packet) override {
     AvPacket next = stream_.place(delayed(packet));
-    const double seconds = to_seconds(next->pts);
+    const double seconds = since_start(next->pts);
     const std::int64_t period = period_of(seconds, segment_seconds_);
     if (!held_) {
       start_ = std::max(seconds, 0.0);
@@ -66,7 +67,7 @@ class SegmentedTrack final : public HlsTrack {
       end_segment(seconds);
       period_ = period;
     }
-    end_ = std::max(end_, to_seconds(next->pts + std::max<std::int64_t>(next->duration, 1)));
+    end_ = std::max(end_, since_start(next->pts + std::max<std::int64_t>(next->duration, 1)));
     held_ = std::move(next);
   }
 
@@ -79,8 +80,8 @@ class SegmentedTrack final : public HlsTrack {
   }
 
  private:
-  double to_seconds(std::int64_t ticks) const {
-    return static_cast<double>(ticks) * stream_.time_base().value() - start_seconds;
+  double since_start(std::int64_t ticks) const {
+    return to_seconds(ticks, stream_.time_base()) - start_seconds;
   }
 
   void write_held() { file_->check(av_write_frame(output_.get(), held_.get()), "write a packet"); }
