@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -13,10 +14,6 @@
 #include "cuvio/track.hpp"
 
 namespace cuvio {
-
-namespace detail {
-struct EncoderAccess;
-}
 
 /// NVENC has the first three. libavcodec's other encoders are chosen by name.
 enum class Codec { h264, hevc, av1, vp9 };
@@ -65,8 +62,8 @@ struct EncoderOptions {
   std::optional<Codec> codec = {};      ///< If unset, that of `encoder`, else H.264.
   Backend backend = Backend::automatic;
 
-  /// One of libavcodec's encoders, in place of `backend`'s choice: "libx264", "ffv1". Its CUDA encoders,
-  /// such as "h264_nvenc", get the frames where they lie.
+  /// One of encoder_names(), or one of libavcodec's encoders: "libx264", "ffv1". libavcodec's CUDA encoders,
+  /// such as "h264_nvenc", get the frames where they lie. If it is empty, `backend` chooses.
   std::string encoder = {};
 
   Compression compression = {};
@@ -77,7 +74,20 @@ struct EncoderOptions {
   /// Puts the codec's headers before each key frame, for raw streams and MPEG-TS: see
   /// Muxer::wants_extradata().
   bool repeat_headers = false;
+
+  /// A stop, requested from any thread, cancels the encoder: send() and flush() throw ErrorCode::cancelled,
+  /// and the packets that were finished can still be received. A call that is inside libavcodec or NVENC
+  /// at that moment first finishes its frame.
+  std::stop_token stop = {};
 };
+
+/// What EncoderOptions::encoder takes beside libavcodec's names: "auto", for the first back end that can do
+/// the job; "gpu", for the first such on the GPU; and each back end, in order of preference.
+CUVIO_API std::vector<std::string> encoder_names();
+
+/// Whether that choice may encode on a GPU, so that frames from the host are worth uploading for it.
+/// Throws ErrorCode::unsupported if there is no such encoder.
+CUVIO_API bool may_encode_on_gpu(const std::string& encoder, Backend backend = Backend::automatic);
 
 /// Turns frames into one video track's packets, with NVENC or with libavcodec. One thread at a time.
 class CUVIO_API Encoder {
@@ -100,7 +110,11 @@ class CUVIO_API Encoder {
   /// Ends the video: every packet held back becomes receivable. No frame may follow.
   void flush();
 
-  /// The next finished packet in decoding order, if there is one. It never waits.
+  /// One step of flush(), which waits for some packets only. Call it until it returns false.
+  bool flush_some();
+
+  /// The next finished packet in decoding order, if there is one. It never waits. A back end that works in
+  /// the background may finish packets between calls; this throws if that work has failed.
   std::optional<Packet> receive();
 
   /// Makes the next frame that is sent a key frame, at which decoding can start.
@@ -120,7 +134,6 @@ class CUVIO_API Encoder {
   BackendInfo backend() const;
 
  private:
-  friend struct detail::EncoderAccess;
   class Impl;
   std::unique_ptr<Impl> impl_;
 };

@@ -33,10 +33,9 @@ class Writer {
     options.frame_rate = rate_of(arguments, "frame_rate");
     if (const auto device = arguments.get<std::string>("device")) pool_.emplace(context_for(device));
     keeps_times_ = !options.frame_rate.known();
-    wants_gpu_ = options.backend != Backend::software &&
-                 (options.encoder.empty() || options.encoder.ends_with("_nvenc"));
     writer_ =
         result_of([path = path_of(path), options] { return std::make_shared<VideoWriter>(path, options); });
+    wants_gpu_ = may_encode_on_gpu(options.encoder, options.backend);
   }
 
   ~Writer() { close(); }
@@ -104,7 +103,7 @@ class Writer {
   }
 
  private:
-  /// The first frame settles where the encoder works. One from the host goes to a GPU, for its NVENC.
+  /// The first frame settles where the encoder works. One from the host goes to a GPU that may encode it.
   const FramePool& pool_for(const Context& source) {
     if (!pool_) pool_.emplace(source.is_gpu() || !wants_gpu_ ? source : context_for(std::nullopt));
     return *pool_;

@@ -9,12 +9,10 @@ namespace {
 
 using Text = const std::string&;
 
-void choose_encoder(Text name, WriterOptions& writer) {
-  const std::string lower = lower_case(name);
-  writer.backend = Backend::automatic;
-  if (lower == "nvenc") writer.backend = Backend::hardware;
-  if (lower == "software") writer.backend = Backend::software;
-  writer.encoder = lower == "auto" || writer.backend != Backend::automatic ? "" : lower;
+std::string encoder_choices() {
+  std::string choices;
+  for (const std::string& name : encoder_names()) choices += name + '|';
+  return choices + "NAME";
 }
 
 Tuning parse_tuning(Text text) {
@@ -78,9 +76,9 @@ void add_encoding_flags(Command& command, WriterOptions& writer) {
   command.heading("Encoding");
   command.option("--codec", "h264|hevc|av1|vp9", "By default H.264, if the container holds it",
                  [&](Text text) { writer.codec = parse_codec(text); });
-  command.option("--encoder", "auto|nvenc|software|NAME",
-                 "By default NVENC where it opens; NAME is libavcodec's",
-                 [&](Text text) { choose_encoder(text, writer); });
+  command.option("--encoder", encoder_choices(),
+                 "By default the first that can do the job; NAME is libavcodec's",
+                 [&](Text text) { writer.encoder = lower_case(text); });
   command.option("--preset", "P", "From p1, the fastest, to p7, the best; or x264's names",
                  [&](Text text) { compression.preset = text; });
   add_rate_flags(command, compression);

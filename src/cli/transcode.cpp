@@ -23,7 +23,7 @@ struct TranscodeFlags {
   PictureFlags picture;
   ExcerptFlags excerpt;
   RenditionFlags renditions;
-  WriterOptions writer;
+  WriterOptions writer{.encoder = "auto"};
 };
 
 /// "1280x720, 640x360", each with its file where that is not `output`.
@@ -39,9 +39,8 @@ std::string sizes(const std::vector<WriterStatus>& outputs, const std::string& o
 ExitStatus run(const TranscodeFlags& flags) {
   TranscodeOptions options{.reader = flags.reading.reader, .writer = flags.writer, .stop = interrupt_token()};
   options.renditions = flags.renditions.renditions(flags.writer.compression);
-  if (options.reader.backend == Backend::hardware && options.writer.encoder.empty()) {
-    options.writer.backend = Backend::hardware;
-  }
+  std::string& encoder = options.writer.encoder;
+  if (options.reader.backend == Backend::hardware && encoder == "auto") encoder = "gpu";
   // With no device named, transcode() finds the same context by itself, after it has opened the files.
   ContextStart context(flags.reading, 2);
   if (flags.reading.device) options.reader.context = context.get();

@@ -1,18 +1,15 @@
 #include "cuvio/encoder.hpp"
 
-#include <map>
-
 #include "base/fail.hpp"
-#include "base/log.hpp"
 #include "base/process.hpp"
 #include "base/trace.hpp"
 #include "context/context_state.hpp"
 #include "cuvio/frame_pool.hpp"
 #include "cuvio/stream.hpp"
 #include "cuvio/transform.hpp"
-#include "encode/encoder_access.hpp"
-#include "encode/libavcodec/choice.hpp"
-#include "encode/session.hpp"
+#include "encode/back_ends.hpp"
+#include "encode/frame_times.hpp"
+#include "ffmpeg/av.hpp"
 
 namespace cuvio {
 
@@ -64,7 +61,7 @@ class InputConverter {
   std::optional<Transform> transform_;
 };
 
-/// Gives frames rising timestamps in the encoder's time base, and packets their frames' durations.
+/// Gives frames rising timestamps in the encoder's time base, and durations.
 class Timing {
  public:
   explicit Timing(const EncodeSettings& settings)
@@ -88,12 +85,6 @@ class Timing {
                                                : rescale(1, frame_time_, time_base_));
     frame.pts = last_ = pts;
     frame.time_base = time_base_;
-    durations_.emplace(pts, frame.duration);
-  }
-
-  void stamp(Packet& packet) {
-    packet.time_base = time_base_;
-    if (const auto entry = durations_.extract(packet.pts)) packet.duration = entry.mapped();
   }
 
  private:
@@ -102,47 +93,7 @@ class Timing {
   std::int64_t last_ = no_timestamp;
   std::int64_t anchor_ = 0;
   std::int64_t since_anchor_ = 0;
-  std::map<std::int64_t, std::int64_t> durations_;
 };
-
-std::unique_ptr<EncodeSession> open_named(const EncodeSettings& settings, const EncoderOptions& options) {
-  codec_asked_for(options);
-  const bool on_gpu = takes_cuda_frames(find_encoder(options.encoder));
-  if (options.backend == (on_gpu ? Backend::software : Backend::hardware)) {
-    fail(ErrorCode::invalid_argument, "{} is a {} encoder, which the back end asked for rules out",
-         options.encoder, on_gpu ? "hardware" : "software");
-  }
-  return open_libavcodec(settings, options.encoder);
-}
-
-/// Why a job that leaves the choice open is not one for NVENC, even where that works; empty if it is.
-std::string reason_for_software(const EncodeSettings& settings, Codec codec) {
-  if (!settings.compression.libavcodec_options.empty()) return "options for libavcodec were given";
-  const bool interlaced = settings.video.appearance.field_order != FieldOrder::progressive;
-  if (interlaced && codec == Codec::h264 && avcodec_find_encoder_by_name("libx264") != nullptr) {
-    return "NVENC would not mark the video as interlaced; deinterlace it, or ask for NVENC";
-  }
-  return "";
-}
-
-std::unique_ptr<EncodeSession> open_session(const EncodeSettings& settings, const EncoderOptions& options,
-                                            std::string& fallback_reason) {
-  if (!options.encoder.empty()) return open_named(settings, options);
-  const Codec codec = options.codec.value_or(Codec::h264);
-  if (options.backend == Backend::software) return open_libavcodec(settings, codec);
-  if (options.backend == Backend::automatic) fallback_reason = reason_for_software(settings, codec);
-  try {
-    if (fallback_reason.empty()) return open_nvenc(settings, codec);
-  } catch (const Error& error) {
-    if (options.backend == Backend::hardware || error.code() == ErrorCode::context_lost) throw;
-    fallback_reason = error.what();
-  }
-  std::unique_ptr<EncodeSession> session = open_libavcodec(settings, codec);
-  // With no GPU at all, that has been said already.
-  log(settings.context.is_gpu() ? LogLevel::notice : LogLevel::debug, "encoding with {}: {}",
-      session->backend().name, fallback_reason);
-  return session;
-}
 
 }  // namespace
 
@@ -150,16 +101,16 @@ class Encoder::Impl {
  public:
   Impl(const VideoDescription& video, const EncoderOptions& options)
       : settings_(settings_for(video, options)),
-        session_(open_session(settings_, options, fallback_reason_)),
-        converter_(settings_, *session_),
+        opened_(open_session(settings_, options)),
+        converter_(settings_, *opened_.session),
         timing_(settings_) {}
 
-  const EncodeSession& session() const noexcept { return *session_; }
+  const EncodeSession& session() const noexcept { return *opened_.session; }
   const Context& context() const noexcept { return settings_.context; }
 
   BackendInfo backend() const {
-    BackendInfo info = session_->backend();
-    info.fallback_reason = fallback_reason_;
+    BackendInfo info = opened_.session->backend();
+    info.fallback_reason = opened_.fallback_reason;
     return info;
   }
 
@@ -176,21 +127,30 @@ class Encoder::Impl {
     timing_.stamp(frame);
     frame.key_frame = std::exchange(key_frame_requested_, false);
     frame.damaged = false;
-    or_break([&] { session_->send(frame, packets_); });
+    times_.add(frame.pts, frame.duration);
+    or_break([&] { opened_.session->send(frame, packets_); });
   }
 
   bool flush_some() {
     if (flushed_) return false;
-    require_running();
-    or_break([&] { flushed_ = !session_->flush_some(packets_); });
+    require_sound();
+    ending_ = true;
+    or_break([&] { flushed_ = !opened_.session->flush_some(packets_); });
     return !flushed_;
   }
 
   std::optional<Packet> receive() {
+    if (packets_.empty() && !failure_ && !flushed_ && !home.left()) {
+      or_break([&] { opened_.session->poll(packets_); });
+    }
     if (packets_.empty()) return std::nullopt;
+    const int delay = session().reorder_delay();
+    const bool more_frames_may_come = !ending_ && !failure_ && !settings_.stop.stop_requested();
+    if (more_frames_may_come && !times_.can_stamp(delay)) return std::nullopt;
     Packet packet = std::move(packets_.front());
     packets_.pop_front();
-    timing_.stamp(packet);
+    or_break([&] { times_.stamp(packet, delay); });
+    packet.time_base = settings_.time_base;
     return packet;
   }
 
@@ -202,23 +162,31 @@ class Encoder::Impl {
     if (settings_.rates.average == 0) {
       fail(ErrorCode::invalid_argument, "only an encoder that was opened with a bitrate can change it");
     }
-    session_->set_rates(settings_.rates.with_average(bits_per_second), packets_);
+    opened_.session->set_rates(settings_.rates.with_average(bits_per_second), packets_);
   }
 
   HomeProcess home;
 
  private:
-  void require_running() const {
+  void require_sound() const {
     home.require("an Encoder");
     if (failure_) std::rethrow_exception(failure_);
-    if (flushed_) fail(ErrorCode::invalid_argument, "the encoder has been flushed; open another");
+    settings_.throw_if_cancelled();
   }
 
-  /// A session that fails may have lost a frame, so it is not used again.
+  void require_running() const {
+    require_sound();
+    if (ending_) fail(ErrorCode::invalid_argument, "the encoder has been flushed; open another");
+  }
+
+  /// A session that fails may have lost a frame, so it is not used again. A cancelled one is still polled.
   template <class Work>
   void or_break(Work&& work) {
     try {
       work();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::cancelled) failure_ = std::current_exception();
+      throw;
     } catch (...) {
       failure_ = std::current_exception();
       throw;
@@ -226,12 +194,13 @@ class Encoder::Impl {
   }
 
   EncodeSettings settings_;
-  std::string fallback_reason_;
-  std::unique_ptr<EncodeSession> session_;
+  OpenedSession opened_;
   InputConverter converter_;
   Timing timing_;
+  FrameTimes times_;
   PacketQueue packets_;
   bool key_frame_requested_ = false;
+  bool ending_ = false;
   bool flushed_ = false;
   std::exception_ptr failure_;
 };
@@ -255,8 +224,7 @@ void Encoder::flush() {
   }
 }
 
-bool EncoderAccess::flush_some(Encoder& encoder) { return encoder.impl_->flush_some(); }
-
+bool Encoder::flush_some() { return impl_->flush_some(); }
 std::optional<Packet> Encoder::receive() { return impl_->receive(); }
 void Encoder::request_key_frame() { impl_->request_key_frame(); }
 void Encoder::set_bitrate(std::int64_t bits_per_second) { impl_->set_bitrate(bits_per_second); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 
@@ -8,37 +9,46 @@
 
 namespace cuvio::detail {
 
-/// Lets an encoder count frames from 0, and turns its numbers back into timestamps. A decoding time that
-/// is an earlier frame's timestamp never passes the packet's own, however the frame rate varies.
+/// The one rule for the times of an encoder's packets, which come with the numbers of their frames.
+///
+/// With a reorder delay of d, packet n is decoded when frame n - d is shown. The first d packets are decoded
+/// before the first frame, spaced as the first d frames are. So decoding times rise, and never pass a
+/// packet's own timestamp, however the frame rate varies.
 class FrameTimes {
  public:
-  /// `frame_ticks` spaces the decoding times that come before the first frame.
-  explicit FrameTimes(std::int64_t frame_ticks) : frame_ticks_(frame_ticks) {}
+  /// The next frame in display order.
+  void add(std::int64_t pts, std::int64_t duration) { frames_.push_back({pts, duration}); }
 
-  /// Returns the frame's number.
-  std::int64_t add(std::int64_t pts) {
-    times_.push_back(pts);
-    return first_ + std::ssize(times_) - 1;
-  }
+  /// Whether enough frames are known for the next packet. At the video's end, any number is enough.
+  bool can_stamp(int delay) const noexcept { return first_ + std::ssize(frames_) > delay; }
 
-  bool started() const noexcept { return packets_ > 0; }
-
-  /// Stamps the next packet, which holds frame `shown`. Decoding runs `delay` frames ahead of display.
-  void stamp(Packet& packet, std::int64_t shown, std::int64_t delay) {
-    const std::int64_t decoded = packets_++ - delay;
-    if (shown < first_ || decoded > shown || shown >= first_ + std::ssize(times_)) {
+  /// Turns the next packet's frame number, which is in its `pts`, into its times.
+  void stamp(Packet& packet, int delay) {
+    const std::int64_t shown = packet.pts;
+    const std::int64_t known = first_ + std::ssize(frames_);
+    const std::int64_t lead = std::min<std::int64_t>(delay, known - 1);
+    const std::int64_t number = packets_++;
+    // An encoder that does not reorder may drop a frame.
+    const std::int64_t decoded = lead == 0 ? shown : number - lead;
+    if (shown < first_ || decoded > shown || shown >= known) {
       fail(ErrorCode::invalid_data, "the encoder returned frame {}, which is not one that it holds", shown);
     }
-    for (; first_ < decoded; ++first_) times_.pop_front();
-    packet.pts = times_[shown - first_];
-    packet.dts = times_.front() - (first_ - decoded) * frame_ticks_;
+    for (; first_ < decoded; ++first_) frames_.pop_front();
+    packet.pts = frames_[shown - first_].pts;
+    packet.duration = frames_[shown - first_].duration;
+    packet.dts = frames_.front().pts;
+    if (decoded < 0) packet.dts -= frames_[lead].pts - frames_[number].pts;
   }
 
  private:
-  std::int64_t frame_ticks_;
+  struct Times {
+    std::int64_t pts;
+    std::int64_t duration;
+  };
+
   std::int64_t packets_ = 0;
-  std::int64_t first_ = 0;
-  std::deque<std::int64_t> times_;
+  std::int64_t first_ = 0;  // The number of the first of `frames_`.
+  std::deque<Times> frames_;
 };
 
 }  // namespace cuvio::detail

@@ -9,7 +9,13 @@ namespace cuvio::detail {
 
 using PacketQueue = std::deque<Packet>;
 
-/// One back end of Encoder. Its packets have timestamps in the settings' time base, and no duration.
+/// One back end of Encoder, which calls it from one thread at a time.
+///
+/// It appends its packets in decoding order, with their bytes, `key_frame`, and as `pts` the number of the
+/// frame that each shows, counted from 0 in the order of send(). Encoder gives them their times.
+///
+/// Any thread may cancel it through EncodeSettings::stop. A call that waits should then throw
+/// ErrorCode::cancelled as soon as it can. After that it is only polled and destroyed.
 class EncodeSession {
  public:
   EncodeSession() = default;
@@ -24,11 +30,18 @@ class EncodeSession {
   /// Whether it reads host memory. If not, it gets frames on the context's device only.
   virtual bool takes_host_frames() const noexcept = 0;
 
+  /// By how many frames decoding runs ahead of display: packet n shows frame n minus this, or a later one.
+  /// It is asked once the first packet is out, and holds for the whole video.
+  virtual int reorder_delay() const noexcept = 0;
+
   /// The frame has the input format, and a timestamp later than the last in the settings' time base.
-  /// Its `key_frame` asks for one.
+  /// Its `key_frame` asks for one. This may wait for room, and at low latency it waits for the packet.
   virtual void send(const Frame& frame, PacketQueue& packets) = 0;
 
-  /// Ends the video, and hands out some of the packets held back. True while there may be more.
+  /// Hands out the packets that have been finished since the last call of any member. It never waits.
+  virtual void poll(PacketQueue& /*packets*/) {}
+
+  /// Ends the video, and waits for some of the packets held back. True while there may be more.
   virtual bool flush_some(PacketQueue& packets) = 0;
 
   /// From the next frame on. Throws ErrorCode::unsupported, with nothing changed, if it cannot.
@@ -40,10 +53,8 @@ std::unique_ptr<EncodeSession> open_nvenc(const EncodeSettings& settings, Codec 
 
 /// The first of libavcodec's software encoders for the codec that can do the job.
 std::unique_ptr<EncodeSession> open_libavcodec(const EncodeSettings& settings, Codec codec);
-std::unique_ptr<EncodeSession> open_libavcodec(const EncodeSettings& settings, const std::string& encoder);
 
-/// FFmpeg's name for the codec that the options ask for. Throws if they name an encoder that libavcodec
-/// lacks, or one of another codec than theirs.
-std::string codec_asked_for(const EncoderOptions& options);
+/// libavcodec's encoder of that name.
+std::unique_ptr<EncodeSession> open_named(const EncodeSettings& settings, const std::string& encoder);
 
 }  // namespace cuvio::detail

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "context/context_state.hpp"
 #include "cuvio/transform.hpp"
+#include "encode/back_ends.hpp"
 #include "ffmpeg/av.hpp"
 #include "frame/frame_buffer.hpp"
 #include "frame/layout_traits.hpp"
@@ -131,8 +132,8 @@ void validate(const EncoderOptions& options) {
   require(compression.tuning == Tuning::quality ||
               (compression.b_frames.value_or(0) == 0 && compression.lookahead.value_or(0) == 0),
           "low latency rules out B-frames and lookahead");
-  require(compression.libavcodec_options.empty() || !options.encoder.empty() ||
-              options.backend != Backend::hardware,
+  require(compression.libavcodec_options.empty() || names_libavcodec_encoder(options.encoder) ||
+              backend_asked_for(options) != Backend::hardware,
           "options for libavcodec need one of its encoders; for NVENC, name h264_nvenc or hevc_nvenc");
 }
 
@@ -142,7 +143,7 @@ EncodeSettings settings_for(VideoDescription video, const EncoderOptions& option
   if (!video.frame_rate.known()) video.frame_rate = default_frame_rate;
   if (!video.appearance.pixel_aspect.known()) video.appearance.pixel_aspect = {1, 1};
   const Compression& compression = options.compression;
-  return {.context = resolve(options.context, options.backend),
+  return {.context = resolve(options.context, backend_asked_for(options)),
           .video = video,
           .time_base = options.time_base.known() ? options.time_base : video.frame_rate.inverse(),
           .compression = compression,
@@ -151,7 +152,12 @@ EncodeSettings settings_for(VideoDescription video, const EncoderOptions& option
           .mode = mode_of(compression),
           .quality = compression.quality.value_or(default_quality),
           .rates = rates_of(compression, video.frame_rate),
-          .gop = compression.gop.value_or(default_gop)};
+          .gop = compression.gop.value_or(default_gop),
+          .stop = options.stop};
+}
+
+void EncodeSettings::throw_if_cancelled() const {
+  if (stop.stop_requested()) fail(ErrorCode::cancelled, "encoding was stopped");
 }
 
 std::int64_t frame_ticks(const EncodeSettings& settings) {

@@ -24,7 +24,7 @@ struct Preset {
   const char* x264_name;
 };
 
-/// The options of an encoder, checked and with their defaults filled in, as both back ends read them.
+/// The options of an encoder, checked and with their defaults filled in, as the back ends read them.
 struct EncodeSettings {
   Context context;
   VideoDescription video;
@@ -37,6 +37,10 @@ struct EncodeSettings {
   double quality;
   Rates rates;
   int gop;
+  std::stop_token stop = {};
+
+  /// Throws ErrorCode::cancelled once a stop has been requested.
+  void throw_if_cancelled() const;
 
   bool low_latency() const noexcept { return compression.tuning != Tuning::quality; }
 };

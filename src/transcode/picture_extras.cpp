@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/text.hpp"
+#include "encode/back_ends.hpp"
 #include "ffmpeg/av.hpp"
 
 namespace cuvio::detail {
@@ -31,8 +32,8 @@ bool loses_transparency(const Track& video, const WriterOptions& writer) {
       (format->flags & (AV_PIX_FMT_FLAG_ALPHA | AV_PIX_FMT_FLAG_PAL)) != AV_PIX_FMT_FLAG_ALPHA) {
     return false;
   }
-  // An encoder that is named may keep the alpha of RGB. That of YUV is not even decoded.
-  return writer.encoder.empty() || (format->flags & AV_PIX_FMT_FLAG_RGB) == 0;
+  // One of libavcodec's other encoders may keep the alpha of RGB. That of YUV is not even decoded.
+  return !names_libavcodec_encoder(writer.encoder) || (format->flags & AV_PIX_FMT_FLAG_RGB) == 0;
 }
 
 }  // namespace cuvio::detail

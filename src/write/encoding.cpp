@@ -2,7 +2,7 @@
 
 #include "base/fail.hpp"
 #include "base/log.hpp"
-#include "encode/session.hpp"
+#include "encode/back_ends.hpp"
 #include "ffmpeg/av.hpp"
 #include "mux/formats.hpp"
 
@@ -17,10 +17,11 @@ EncoderOptions encoder_options(const WriterOptions& options, const Muxer& muxer)
                         .compression = options.compression,
                         .repeat_headers = !muxer.wants_extradata()};
   validate(chosen);
+  const bool has_choice = !only_codec_of(chosen.encoder);
   std::string held;
   for (const Codec codec : {Codec::h264, Codec::hevc, Codec::vp9, Codec::av1}) {
     if (!muxer.holds({.codec = to_string(codec)})) continue;
-    if (!chosen.codec && chosen.encoder.empty()) chosen.codec = codec;
+    if (!chosen.codec && has_choice) chosen.codec = codec;
     held += (held.empty() ? "" : " or ") + to_string(codec);
   }
   const std::string codec = codec_asked_for(chosen);
@@ -44,7 +45,9 @@ WriterEncoding::WriterEncoding(const WriterOptions& options, const Muxer& muxer)
     : options_(options),
       encoder_options_(encoder_options(options, muxer)),
       name_(muxer.name()),
-      container_(muxer.container()) {}
+      container_(muxer.container()) {
+  encoder_options_.stop = stop_.get_token();
+}
 
 Encoder& WriterEncoding::send(const Frame& frame, bool key_frame) {
   if (!encoder_) open(frame);
@@ -67,7 +70,7 @@ void WriterEncoding::set_bitrate(std::int64_t bits_per_second) {
 void WriterEncoding::prefer_speed() {
   encoder_options_.compression = {.preset = "ultrafast", .lossless = options_.compression.lossless};
   // Low latency passes over SVT-AV1, which takes a second to open.
-  if (options_.encoder.empty() && avcodec_find_encoder_by_name("libaom-av1") != nullptr) {
+  if (!names_libavcodec_encoder(options_.encoder) && avcodec_find_encoder_by_name("libaom-av1") != nullptr) {
     encoder_options_.compression.tuning = Tuning::low_latency;
   }
 }

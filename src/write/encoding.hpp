@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <stop_token>
 
 #include "cuvio/muxer.hpp"
 #include "write/fitting.hpp"
@@ -22,11 +23,15 @@ class WriterEncoding {
   /// Gives up all settings that cost time. Before the first frame.
   void prefer_speed();
 
+  /// See EncoderOptions::stop. The one member that is safe while another thread uses this.
+  void cancel() noexcept { stop_.request_stop(); }
+
   void close() noexcept;
 
  private:
   void open(const Frame& first);
 
+  std::stop_source stop_;
   WriterOptions options_;
   EncoderOptions encoder_options_;
   std::string name_;

@@ -146,7 +146,8 @@ bool JobQueue::stopped() const noexcept {
 
 void JobQueue::abandon(std::function<void()> last) {
   state_->end_with(std::move(last));
-  Stragglers::add(std::move(thread_));
+  std::future<void> thread = std::move(thread_);
+  if (thread.wait_for(least_time) != std::future_status::ready) Stragglers::add(std::move(thread));
 }
 
 }  // namespace cuvio::detail

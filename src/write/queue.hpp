@@ -23,8 +23,8 @@ class JobQueue {
   void stop() noexcept;
   bool stopped() const noexcept;
 
-  /// Drops the jobs that have not started. The thread ends the one that has, runs `last` and leaves. Nobody
-  /// waits for that before the process exits, so both must own all that they use.
+  /// Drops the jobs that have not started. The thread ends the one that has, runs `last` and leaves. This
+  /// waits a moment for that, and then only the process's exit does, so both must own all that they use.
   void abandon(std::function<void()> last);
 
  private:

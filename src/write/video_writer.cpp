@@ -1,11 +1,9 @@
 #include "cuvio/video_writer.hpp"
 
-#include <atomic>
-
 #include "base/fail.hpp"
 #include "base/process.hpp"
 #include "cuvio/muxer.hpp"
-#include "encode/encoder_access.hpp"
+#include "encode/settings.hpp"
 #include "write/encoding.hpp"
 #include "write/options.hpp"
 #include "write/output.hpp"
@@ -31,10 +29,7 @@ struct Work {
 
   /// Packet by packet, so that a stop keeps what is coded and does not have to sit out the rest.
   void flush() {
-    for (bool more = true; more; output.take_from(encoding.encoder())) {
-      if (abandoned) return;
-      more = EncoderAccess::flush_some(encoding.encoder());
-    }
+    for (bool more = true; more; output.take_from(encoding.encoder())) more = encoding.encoder().flush_some();
     output.end_video();
     encoding.close();  // A card has few NVENC sessions to give.
   }
@@ -51,7 +46,6 @@ struct Work {
   WriterEncoding spare;
   bool has_spare = false;
   WriterOutput output;
-  std::atomic<bool> abandoned{false};
 };
 
 }  // namespace
@@ -64,6 +58,7 @@ class VideoWriter::Impl {
         work_(std::make_shared<Work>(std::move(muxer), options)) {}
 
   ~Impl() {
+    work_->encoding.cancel();
     work_->output.stop();  // The thread may be waiting for a pipe's reader.
     work_->output.release();
   }
@@ -139,9 +134,9 @@ class VideoWriter::Impl {
   HomeProcess home;
 
  private:
-  /// One call to an encoder can take many seconds, and so can closing it.
+  /// libavcodec cannot be cancelled within a call, which can take many seconds, and so can closing it.
   void leave_the_encoder() {
-    work_->abandoned = true;
+    work_->encoding.cancel();
     jobs_.abandon([work = work_] { work->encoding.close(); });
     work_->output.close();
     work_->prepare_spare();

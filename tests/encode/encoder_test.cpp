@@ -3,9 +3,11 @@
 // libcuda runs no kernels.
 
 #include <algorithm>
+#include <future>
 
 #include "cuvio/frame_pool.hpp"
 #include "cuvio/muxer.hpp"
+#include "cuvio/resources.hpp"
 #include "cuvio/stream.hpp"
 #include "encode/clips.hpp"
 #include "support/contexts.hpp"
@@ -292,6 +294,36 @@ TEST_P(AnyEncoder, ReadsTheApplicationsMemoryAndGivesItBack) {
   const std::vector<Packet> packets = encode_all(encoder, {});
   EXPECT_EQ(released, 8);
   EXPECT_TRUE(show_pattern(decode_all(encoder.track(), packets), 8));
+}
+
+TEST_P(AnyEncoder, HoldsFramesThatTheMemoryBudgetCounts) {
+  if (!hardware()) GTEST_SKIP() << "software holds its frames on the host";
+  Encoder encoder(small_video, options({.preset = "p4"}));
+  const Frame on_host = frames_for(encoder, 1).at(0).to_host();
+  trim(context());
+  const std::size_t before = resource_use(context()).frame_bytes;
+  encoder.send(on_host);
+  trim(context());
+  EXPECT_GE(resource_use(context()).frame_bytes, before + bytes_of(on_host).size());
+}
+
+TEST_P(AnyEncoder, IsCancelledFromAnotherThreadAndKeepsItsPackets) {
+  std::stop_source stop;
+  EncoderOptions chosen = options({.tuning = Tuning::low_latency});
+  chosen.stop = stop.get_token();
+  Encoder encoder(small_video, chosen);
+  const std::vector<Frame> frames = frames_for(encoder, 3);
+  for (const Frame& frame : frames) encoder.send(frame);
+  const std::future<bool> stopping = std::async(std::launch::async, [&] { return stop.request_stop(); });
+  EXPECT_TRUE(throws(ErrorCode::cancelled, "stopped", [&] {
+    for (;;) encoder.send(frames[0]);
+  }));
+  EXPECT_TRUE(throws(ErrorCode::cancelled, "stopped", [&] { encoder.flush(); }));
+  std::vector<Packet> packets;
+  receive_all(encoder, packets);
+  ASSERT_GE(packets.size(), 3U);
+  packets.resize(3);
+  EXPECT_TRUE(show_pattern(decode_all(encoder.track(), packets), 3));
 }
 
 TEST_P(AnyEncoder, CanBeDroppedAtAnyPoint) {

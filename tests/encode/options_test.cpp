@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "encode/clips.hpp"
+#include "encode/frame_times.hpp"
 #include "support/contexts.hpp"
 #include "support/pictures.hpp"
 
@@ -57,6 +58,26 @@ TEST(EncoderOptions, ANamedEncoderMustExistAndAgree) {
   EXPECT_TRUE(throws(ErrorCode::unsupported, "no video encoder 'aac'", [] { open({.encoder = "aac"}); }));
   EXPECT_TRUE(throws(ErrorCode::invalid_argument, "libx264 encodes h264, not hevc",
                      [] { open({.codec = Codec::hevc, .encoder = "libx264"}); }));
+}
+
+TEST(EncoderOptions, TheBackEndsHaveNames) {
+  EXPECT_EQ(open({.encoder = "auto"}).backend().fallback_reason, open({}).backend().fallback_reason);
+  const Encoder software = open({.codec = Codec::hevc, .encoder = "Software"});
+  EXPECT_EQ(software.backend().name, "libx265");
+  EXPECT_EQ(software.backend().fallback_reason, "");
+  for (const char* name : {"nvenc", "gpu"}) {
+    EXPECT_TRUE(throws(ErrorCode::unavailable, "CPU", [&] { open({.encoder = name}); }));
+    EXPECT_TRUE(throws(ErrorCode::invalid_argument, "rules out",
+                       [&] { open({.backend = Backend::software, .encoder = name}); }));
+    EXPECT_TRUE(may_encode_on_gpu(name));
+  }
+  EXPECT_TRUE(throws(ErrorCode::invalid_argument, "rules out",
+                     [] { open({.backend = Backend::hardware, .encoder = "libx264"}); }));
+  EXPECT_TRUE(throws(ErrorCode::unsupported, "auto, gpu, nvenc, ", [] { open({.encoder = "nvidia"}); }));
+  EXPECT_TRUE(may_encode_on_gpu(""));
+  EXPECT_FALSE(may_encode_on_gpu("", Backend::software));
+  EXPECT_FALSE(may_encode_on_gpu("software"));
+  EXPECT_FALSE(may_encode_on_gpu("libx264"));
 }
 
 TEST(EncoderOptions, ReachLibavcodec) {
@@ -120,6 +141,30 @@ TEST(EncoderTiming, FramesWithoutOrWithRepeatedTimestampsFollowTheLast) {
   std::vector<std::int64_t> times;
   for (const Packet& packet : encode_all(encoder, frames)) times.push_back(packet.pts);
   EXPECT_EQ(times, (std::vector<std::int64_t>{0, 33, 67, 100, 1000, 1001}));
+}
+
+TEST(EncoderTiming, APacketIsDecodedWhenAnEarlierFrameIsShown) {
+  using Times = std::vector<std::int64_t>;
+  const auto decoding_times = [](const Times& shown_at, const Times& order, int delay) {
+    detail::FrameTimes times;
+    for (const std::int64_t pts : shown_at) times.add(pts, 1);
+    Times decoded;
+    for (const std::int64_t number : order) {
+      Packet packet;
+      packet.pts = number;
+      times.stamp(packet, delay);
+      EXPECT_EQ(packet.pts, shown_at.at(number));
+      decoded.push_back(packet.dts);
+    }
+    return decoded;
+  };
+  EXPECT_EQ(decoding_times({100, 110, 500, 510, 520}, {0, 4, 2, 1, 3}, 2),
+            (Times{-300, -290, 100, 110, 500}));
+  EXPECT_EQ(decoding_times({0, 10, 20}, {0, 2, 1}, 3), (Times{-20, -10, 0})) << "fewer frames than the delay";
+  EXPECT_EQ(decoding_times({0, 10, 20}, {0, 2}, 0), (Times{0, 20})) << "a dropped frame";
+  EXPECT_TRUE(throws(ErrorCode::invalid_data, "returned frame 1", [&] {
+    decoding_times({0, 10, 20, 30, 40}, {0, 4, 2, 1}, 1);
+  }));
 }
 
 TEST(EncoderUse, MistakesAreNamedAndDoNoHarm) {

@@ -5,7 +5,6 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "encode/session.hpp"
 #include "ffmpeg/compat.hpp"
 #include "ffmpeg/pixel_formats.hpp"
 #include "frame/layout_traits.hpp"
@@ -24,6 +23,7 @@ std::string usual_encoders() {
   };
   std::for_each(std::begin(software_names), std::end(software_names), add);
   for (const char* name : {"h264_nvenc", "hevc_nvenc", "av1_nvenc"}) add(name);
+  for (const std::string& name : encoder_names()) names += name + ", ";
   return names;
 }
 
@@ -66,16 +66,6 @@ const AVCodec& find_encoder(const std::string& name) {
          name, usual_encoders());
   }
   return *codec;
-}
-
-std::string codec_asked_for(const EncoderOptions& options) {
-  if (options.encoder.empty()) return to_string(options.codec.value_or(Codec::h264));
-  std::string codec = avcodec_get_name(find_encoder(options.encoder).id);
-  if (options.codec && to_string(*options.codec) != codec) {
-    fail(ErrorCode::invalid_argument, "{} encodes {}, not {}", options.encoder, codec,
-         to_string(*options.codec));
-  }
-  return codec;
 }
 
 std::vector<const AVCodec*> software_encoders(Codec codec) {

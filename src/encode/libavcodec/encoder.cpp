@@ -1,4 +1,5 @@
 #include <cstring>
+#include <map>
 #include <optional>
 
 #include "base/fail.hpp"
@@ -7,7 +8,6 @@
 #include "cuvio/ffmpeg.hpp"
 #include "cuvio/frame_pool.hpp"
 #include "cuvio/stream.hpp"
-#include "encode/frame_times.hpp"
 #include "encode/libavcodec/calls.hpp"
 #include "encode/libavcodec/choice.hpp"
 #include "encode/libavcodec/options.hpp"
@@ -16,6 +16,7 @@
 #include "ffmpeg/host_frames.hpp"
 #include "ffmpeg/log.hpp"
 #include "ffmpeg/pixel_formats.hpp"
+#include "frame/frame_buffer.hpp"
 #include "frame/layout_traits.hpp"
 
 namespace cuvio::detail {
@@ -40,7 +41,7 @@ class LibavcodecEncoder final : public EncodeSession {
       : codec_(codec),
         settings_(settings),
         stream_(settings.context),
-        downloads_(settings.context, Memory::host),
+        copies_(settings.context, takes_cuda_frames(codec) ? Memory::device : Memory::host),
         pixel_format_(choose_pixel_format(codec, settings, exact_format)),
         video_(converted_video(settings, *from_av(pixel_format_))) {
     if (implies_full_range(pixel_format_)) {
@@ -50,7 +51,7 @@ class LibavcodecEncoder final : public EncodeSession {
     require_whole_chroma(codec, video_);
     if (takes_cuda_frames(codec)) share_context();
     // A raw stream has only the frame rate in its headers, where x264 writes the time base.
-    if (!reads_timestamps(codec) || settings.repeat_headers) times_.emplace(frame_ticks(settings));
+    counts_frames_ = !reads_timestamps(codec) || settings.repeat_headers;
     open();
     track_ = track_of(*encoder_, settings.time_base);
     track_.video.frame_rate = video_.frame_rate;
@@ -66,13 +67,15 @@ class LibavcodecEncoder final : public EncodeSession {
   const Track& track() const noexcept override { return track_; }
   BackendInfo backend() const override { return {name(), exporter_.has_value()}; }
   PixelFormat input_format() const noexcept override { return video_.format; }
-  bool takes_host_frames() const noexcept override { return true; }
+  bool takes_host_frames() const noexcept override { return !exporter_; }
+  int reorder_delay() const noexcept override { return reorder_delay_.value_or(0); }
 
   void send(const Frame& frame, PacketQueue& packets) override {
     const bool download = frame.memory() == Memory::device && !exporter_;
     Frame next = frame;
-    if (download) {
-      next = downloads_.acquire(frame.format(), frame.width(), frame.height());
+    // The exporter would copy the application's memory into FFmpeg's, which the memory budget does not see.
+    if (download || (exporter_ && FrameBuffer::of(frame)->is_wrapped())) {
+      next = copies_.acquire(frame.format(), frame.width(), frame.height());
       copy(frame, next, stream_);
     }
     encode_waiting(packets);
@@ -85,7 +88,7 @@ class LibavcodecEncoder final : public EncodeSession {
     if (!has_frames_) return false;
     if (!std::exchange(ending_, true)) check_av(avcodec_send_frame(encoder_.get(), nullptr), "end the video");
     std::optional<Packet> packet = receive_packet(*encoder_, track_.time_base);
-    if (packet) packets.push_back(timed(std::move(*packet)));
+    if (packet) packets.push_back(numbered(std::move(*packet)));
     return packet.has_value();
   }
 
@@ -122,7 +125,7 @@ class LibavcodecEncoder final : public EncodeSession {
     encoder->width = video_.width;
     encoder->height = video_.height;
     encoder->framerate = to_av(video_.frame_rate);
-    encoder->time_base = to_av(times_ ? video_.frame_rate.inverse() : settings_.time_base);
+    encoder->time_base = to_av(counts_frames_ ? video_.frame_rate.inverse() : settings_.time_base);
     describe(*encoder, video_.appearance);
     AvDictionary options;
     translate(settings_, *encoder, options);
@@ -205,11 +208,12 @@ class LibavcodecEncoder final : public EncodeSession {
       frame.appearance.field_order = own_order;
     }
     frame.appearance.orientation = {};  // The container has it; in the bitstream it would be applied twice.
-    if (times_) {
-      frame.pts = times_->add(frame.pts);
+    if (counts_frames_) {
+      frame.pts = frames_sent_;
       frame.duration = 1;
       frame.time_base = from_av(encoder_->time_base);
     }
+    held_.emplace(frame.pts, frames_sent_++);
     const ffmpeg::FramePtr picture = exporter_ ? exporter_->to_av(frame) : ffmpeg::to_av(frame);
     picture->format = encoder_->pix_fmt;
     picture->pict_type = frame.key_frame ? AV_PICTURE_TYPE_I : AV_PICTURE_TYPE_NONE;
@@ -221,27 +225,46 @@ class LibavcodecEncoder final : public EncodeSession {
   void encode(const AVFrame* picture, PacketQueue& packets) {
     PacketQueue coded;
     encode_frame(*encoder_, picture, track_.time_base, coded);
-    for (Packet& packet : coded) packets.push_back(timed(std::move(packet)));
+    for (Packet& packet : coded) packets.push_back(numbered(std::move(packet)));
   }
 
-  Packet timed(Packet packet) {
-    if (packet.dts == no_timestamp) packet.dts = packet.pts;
-    if (!times_) return packet;
-    // Only the first decoding time is taken, with care: x265 leaves it unset for a video of a frame or two.
-    if (!times_->started()) reorder_delay_ = packet.dts < 0 && packet.dts > -32 ? -packet.dts : 0;
-    times_->stamp(packet, packet.pts, reorder_delay_);
+  /// The nearest, since libvpx and libaom round timestamps to a clock of their own.
+  auto held_at(std::int64_t pts) const {
+    if (held_.empty()) fail(ErrorCode::invalid_data, "{} returned more packets than it got frames", name());
+    auto found = held_.lower_bound(pts);
+    if (found == held_.begin()) return found;
+    const auto before = std::prev(found);
+    return found == held_.end() || pts - before->first < found->first - pts ? before : found;
+  }
+
+  /// The first packet is decoded as long before the first frame as the delay's frames last.
+  int reorder_delay_of(const Packet& first) const {
+    // x265 leaves the time unset for a video of a frame or two.
+    const bool is_unset = first.dts == no_timestamp || (counts_frames_ && first.dts <= -32);
+    if (is_unset || first.dts >= first.pts) return 0;
+    return static_cast<int>(held_at(held_.begin()->first + (first.pts - first.dts))->second);
+  }
+
+  Packet numbered(Packet packet) {
+    if (!reorder_delay_) reorder_delay_ = reorder_delay_of(packet);
+    const auto shown = held_at(packet.pts);
+    packet.pts = shown->second;
+    // VP8 codes a hidden frame as a packet of its own, with the time of its neighbour.
+    reorder_delay_ == 0 ? held_.erase(held_.begin(), shown) : held_.erase(shown);
     return packet;
   }
 
   const AVCodec& codec_;
   EncodeSettings settings_;
   Stream stream_;
-  FramePool downloads_;
+  FramePool copies_;
   AVPixelFormat pixel_format_;
   VideoDescription video_;
   Track track_;
-  std::optional<FrameTimes> times_;
-  std::int64_t reorder_delay_ = 0;
+  bool counts_frames_ = false;  // The encoder is given the frames' numbers in place of their timestamps.
+  std::int64_t frames_sent_ = 0;
+  std::map<std::int64_t, std::int64_t> held_;  // The frames' numbers, by the timestamps that the encoder has.
+  std::optional<int> reorder_delay_;
   std::optional<ffmpeg::FrameExporter> exporter_;
   AvCodecContext encoder_;
   Tags unused_options_;
@@ -252,7 +275,7 @@ class LibavcodecEncoder final : public EncodeSession {
 
 }  // namespace
 
-std::unique_ptr<EncodeSession> open_libavcodec(const EncodeSettings& settings, const std::string& encoder) {
+std::unique_ptr<EncodeSession> open_named(const EncodeSettings& settings, const std::string& encoder) {
   return std::make_unique<LibavcodecEncoder>(settings, find_encoder(encoder), false);
 }
 

@@ -6,7 +6,6 @@
 #include "base/fail.hpp"
 #include "context/context_state.hpp"
 #include "cuvio/stream.hpp"
-#include "encode/frame_times.hpp"
 #include "encode/hdr_sei.hpp"
 #include "encode/nvenc/config.hpp"
 #include "encode/nvenc/inputs.hpp"
@@ -62,7 +61,6 @@ class NvencEncoder final : public EncodeSession {
         config_(configure_nvenc(session_, settings, codec)),
         buffers_(session_),
         inputs_(session_, config_.buffer_format, stream_),
-        times_(frame_ticks(settings)),
         messages_(hdr_sei_messages(config_.video.appearance.hdr)) {
     config_.start.encodeConfig = &config_.coding;
     session_.check(session_.call(&NvencApi::nvEncInitializeEncoder, &config_.start),
@@ -96,10 +94,11 @@ class NvencEncoder final : public EncodeSession {
   BackendInfo backend() const override { return {"nvenc", true}; }
   PixelFormat input_format() const noexcept override { return config_.input_format; }
   bool takes_host_frames() const noexcept override { return false; }
+  int reorder_delay() const noexcept override { return config_.reorder_delay(); }
 
   void send(const Frame& frame, PacketQueue& packets) override {
     const ContextGuard guard(session_.context());
-    const std::int64_t number = times_.add(frame.pts);
+    const std::int64_t number = sent_++;
     const Held& held = held_.emplace(number, Held{inputs_.map(frame)}).first->second;
     NV_ENC_PIC_PARAMS picture = picture_for(held.input, number);
     if (frame.key_frame) picture.encodePicFlags = NV_ENC_PIC_FLAG_FORCEIDR;
@@ -223,7 +222,7 @@ class NvencEncoder final : public EncodeSession {
     buffers_.give_back(buffer);
 
     const auto shown = static_cast<std::int64_t>(lock.outputTimeStamp);
-    times_.stamp(packet, shown, config_.reorder_delay());
+    packet.pts = shown;
     packet.key_frame = lock.pictureType == NV_ENC_PIC_TYPE_IDR;
     packets.push_back(std::move(packet));
     count_lock(collected_++);
@@ -244,13 +243,13 @@ class NvencEncoder final : public EncodeSession {
   BitstreamBuffers buffers_;
   std::map<std::int64_t, Held> held_;  // By frame number. They go after their registrations.
   NvencInputs inputs_;
-  FrameTimes times_;
   std::vector<SeiMessage> messages_;
   std::vector<NV_ENC_SEI_PAYLOAD> sei_;
   Track track_;
 
   std::deque<NV_ENC_OUTPUT_PTR> pending_;  // In the order of submission, which is the order to lock them in.
   std::size_t lockable_ = 0;               // How many of them NVENC has promised to fill.
+  std::int64_t sent_ = 0;
   std::int64_t collected_ = 0;
   bool ended_ = false;
 };
