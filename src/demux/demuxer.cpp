@@ -21,7 +21,7 @@ namespace cuvio {
 
 using detail::fail;
 
-class Demuxer::Impl final : public detail::PacketSource {
+class Demuxer::Impl {
  public:
   Impl(const Input& input, const DemuxerOptions& options)
       : name(input.name()),
@@ -50,7 +50,7 @@ class Demuxer::Impl final : public detail::PacketSource {
     }
   }
 
-  std::optional<Packet> read() override {
+  std::optional<Packet> read() {
     if (!container) rewind();  // The last try failed.
     while (!probed_packets_.empty()) {
       Packet packet = std::move(probed_packets_.front());
@@ -97,7 +97,7 @@ class Demuxer::Impl final : public detail::PacketSource {
   }
 
   /// Opens the input anew, since no seek promises to land on the first packet.
-  void rewind() override {
+  void rewind() {
     detail::require_seekable(reader->seekable());
     probed_packets_.clear();
     container.reset();
@@ -105,7 +105,7 @@ class Demuxer::Impl final : public detail::PacketSource {
     apply_selection();
   }
 
-  bool seek_near(const Packet& packet) override {
+  bool seek_near(const Packet& packet) {
     detail::require_seekable(reader->seekable());
     if (!container) return false;
     const int flags = container->iformat->flags;
@@ -132,7 +132,6 @@ class Demuxer::Impl final : public detail::PacketSource {
   std::string format;
   Tags tags;
   std::vector<Chapter> chapters;
-  detail::DemuxerAccess::Read diverted_read;
   std::optional<double> duration_seconds;
   std::atomic<bool> truncated{false};
 
@@ -219,8 +218,7 @@ void Demuxer::select_tracks(const std::vector<int>& tracks) {
 }
 
 std::optional<Packet> Demuxer::read() {
-  return detail::naming(name(),
-                        [this] { return impl_->diverted_read ? impl_->diverted_read() : impl_->read(); });
+  return detail::naming(name(), [this] { return impl_->read(); });
 }
 
 bool Demuxer::truncated() const noexcept { return impl_->truncated; }
@@ -240,12 +238,6 @@ void Demuxer::interrupt() noexcept { impl_->reader->interrupt(); }
 
 namespace detail {
 
-PacketSource& DemuxerAccess::divert(Demuxer& demuxer, Read read) {
-  demuxer.impl_->diverted_read = std::move(read);
-  return *demuxer.impl_;
-}
-
-bool DemuxerAccess::is_diverted(const Demuxer& demuxer) { return demuxer.impl_->diverted_read != nullptr; }
 void DemuxerAccess::require_not_interrupted(const Demuxer& demuxer) {
   demuxer.impl_->reader->rethrow_failure();
 }

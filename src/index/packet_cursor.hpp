@@ -15,6 +15,8 @@ class PacketCursor {
   PacketCursor(Demuxer& demuxer, int track, const PacketIndex& index)
       : demuxer_(demuxer), track_(track), index_(index) {}
 
+  const PacketIndex& index() const noexcept { return index_; }
+
   Packet read(std::size_t number);
 
   /// False once seeks have proved useless, so that going back means reading from the start.

@@ -158,8 +158,7 @@ bool read_heads_in_parallel(const Demuxer& demuxer, const Track& track, Sharing 
   const AVFormatContext& container = DemuxerAccess::container(demuxer);
   const bool is_mp4_file =
       demuxer.container().starts_with("mov,") && std::string_view(container.url).starts_with(file_scheme);
-  if (sharing.threads < 2 || !is_mp4_file || (track.codec != "h264" && track.codec != "hevc") ||
-      DemuxerAccess::is_diverted(demuxer)) {
+  if (sharing.threads < 2 || !is_mp4_file || (track.codec != "h264" && track.codec != "hevc")) {
     return false;
   }
   const Parts parts(container, track, sharing.part_packets);

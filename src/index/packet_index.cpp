@@ -12,7 +12,7 @@ namespace {
 
 struct ShownPicture {
   std::int64_t order;
-  FrameSource source;
+  FramePlace source;
   FrameIndex::Entry frame;
 };
 
@@ -39,7 +39,7 @@ class Builder {
     std::stable_sort(shown_.begin(), shown_.end(),
                      [](const ShownPicture& a, const ShownPicture& b) { return a.order < b.order; });
     FrameClock clock(track_);
-    std::vector<FrameSource> sources;
+    std::vector<FramePlace> sources;
     std::vector<FrameIndex::Entry> frames;
     for (ShownPicture& picture : shown_) {
       packets_[picture.source.packet].frame = static_cast<std::int32_t>(frames.size());

@@ -30,7 +30,7 @@ struct EntryRecord {
 };
 
 /// Where a frame comes from.
-struct FrameSource {
+struct FramePlace {
   std::uint32_t packet = 0;
   std::uint32_t entry = 0;  ///< The latest from which it decodes exactly.
 };
@@ -42,7 +42,7 @@ struct PacketIndex {
 
   std::vector<PacketRecord> packets;  ///< All that are not empty, in the file's order.
   std::vector<EntryRecord> entries;
-  std::vector<FrameSource> sources;  ///< By frame number.
+  std::vector<FramePlace> sources;  ///< By frame number.
   FrameIndex frames;
 };
 

@@ -5,99 +5,107 @@
 
 #include "base/fail.hpp"
 #include "frame/batch_buffer.hpp"
+#include "frame/layout_traits.hpp"
 
 namespace cuvio::detail {
 namespace {
+
+constexpr std::size_t frames_per_launch = 8;
 
 FrameShape shape_of(const PictureDescription& picture) {
   return {picture.format, picture.width, picture.height};
 }
 
-/// Fills one batch. Frames are transformed straight into it, several at a time.
-class Packer {
- public:
-  Packer(const Stream& stream, const Transform* transform, std::size_t capacity)
-      : stream_(stream), transform_(transform), capacity_(capacity) {}
-
-  bool full() const { return buffer_ && buffer_->properties.size() == capacity_; }
-
-  /// False if the frame's size or format is not the batch's.
-  bool add(const Frame& frame) {
-    if (const PictureDescription source = description_of(frame); !buffer_ || source != source_) {
-      output_ = transform_ != nullptr ? transform_->describe(source) : source;
-      source_ = source;
-    }
-    if (!buffer_) buffer_.emplace(stream_.context(), shape_of(output_), capacity_);
-    if (shape_of(output_) != buffer_->shape()) return false;
-
-    constexpr std::size_t frames_per_launch = 8;
-    if (pending_.size() == frames_per_launch) write_pending();
-    pending_.push_back(frame);
-    buffer_->properties.emplace_back(frame).appearance = output_.appearance;
-    return true;
-  }
-
-  FrameBatch finish() {
-    if (!buffer_) return {};
-    write_pending();
-    stream_.synchronize();
-    return BatchBuffer::make_batch(std::move(*buffer_));
-  }
-
- private:
-  void write_pending() {
-    std::size_t place = buffer_->properties.size() - pending_.size();
-    if (transform_ != nullptr) {
-      transform_->apply(pending_, buffer_->picture(place), pending_.size() * buffer_->frame_bytes(), stream_);
-    } else {
-      for (const Frame& frame : pending_) buffer_->copy_in(place++, frame, stream_);
-    }
-    pending_.clear();
-  }
-
-  const Stream& stream_;
-  const Transform* transform_;
-  std::size_t capacity_;
-  PictureDescription source_;
-  PictureDescription output_;
-  std::optional<BatchBuffer> buffer_;
-  std::vector<Frame> pending_;
-};
-
 }  // namespace
 
-FrameBatch BatchReading::read(std::size_t count, const NextFrame& next_frame, const Transform* transform) {
-  if (count == 0) fail(ErrorCode::invalid_argument, "a batch must have room for 1 frame or more");
-  if (!stream_) stream_.emplace(context_);
-  Packer packer(*stream_, transform, count);
-  for (bool first = true; !packer.full(); first = false) {
+void BatchReading::pack(std::size_t count, const Write& write) {
+  std::vector<Frame> frames;
+  std::vector<PictureDescription> outputs;
+  std::size_t written = 0;
+  const auto launch = [&] {
+    if (!frames.empty()) write(frames, written, outputs);
+    written += frames.size();
+    frames.clear();
+    outputs.clear();
+  };
+  PictureDescription source;
+  PictureDescription output;
+  for (std::size_t place = 0; place < count; ++place) {
     std::optional<Frame> frame;
     try {
       frame = next_frame();
     } catch (...) {
-      if (first) throw;
+      if (place == 0) throw;
       failure_ = std::current_exception();
     }
-    if (frame && packer.add(*frame)) continue;
-    left_over_ = std::move(frame);
-    break;
+    if (!frame) break;
+    if (description_of(*frame) != source) {
+      source = description_of(*frame);
+      const Transform* const transform = reader_.pending_transform();
+      const FrameShape before =
+          shape_of(std::exchange(output, transform ? transform->describe(source) : source));
+      if (place > 0 && shape_of(output) != before) {
+        left_over_ = std::move(frame);
+        break;
+      }
+    }
+    frames.push_back(std::move(*frame));
+    outputs.push_back(output);
+    if (frames.size() == frames_per_launch) launch();
   }
-  return packer.finish();
+  launch();
 }
 
-FrameBatch BatchReading::read_all(std::size_t count, const NextFrame& next_frame,
-                                  const Transform* transform) {
+FrameBatch BatchReading::read(std::size_t count) {
+  if (count == 0) fail(ErrorCode::invalid_argument, "a batch must have room for 1 frame or more");
+  if (!stream_) stream_.emplace(reader_.context());
+  std::optional<BatchBuffer> buffer;
+  pack(count,
+       [&](std::span<const Frame> frames, std::size_t place, std::span<const PictureDescription> outputs) {
+         if (!buffer) buffer.emplace(reader_.context(), shape_of(outputs.front()), count);
+         for (std::size_t index = 0; index < frames.size(); ++index)
+           buffer->properties.emplace_back(frames[index]).appearance = outputs[index].appearance;
+         if (const Transform* const transform = reader_.pending_transform()) {
+           transform->apply(frames, buffer->picture(place), frames.size() * buffer->frame_bytes(), *stream_);
+         } else {
+           for (const Frame& frame : frames) buffer->copy_in(place++, frame, *stream_);
+         }
+       });
+  if (!buffer) return {};
+  stream_->synchronize();
+  return BatchBuffer::make_batch(std::move(*buffer));
+}
+
+FrameBatch BatchReading::read_all(std::size_t count) {
   if (count == 0) return {};
-  FrameBatch batch = read(count, next_frame, transform);
-  if (take_left_over()) {
-    fail(ErrorCode::invalid_argument, "these frames differ in size or format; ask for one size and format");
-  }
+  FrameBatch batch = read(count);
+  require_no_left_over();
   return batch;
 }
 
-std::optional<Frame> BatchReading::take_left_over() {
+void BatchReading::fill(std::size_t count, void* tensor, std::size_t tensor_bytes, CUstream stream) {
+  pack(count,
+       [&](std::span<const Frame> frames, std::size_t place, std::span<const PictureDescription> outputs) {
+         const std::size_t bytes = picture_bytes(outputs[0].format, outputs[0].width, outputs[0].height);
+         if (bytes * count > tensor_bytes) {
+           fail(ErrorCode::invalid_argument, "{} frames need {} bytes, and the tensor has {}", count,
+                bytes * count, tensor_bytes);
+         }
+         reader_.pending_transform()->apply(frames, static_cast<std::uint8_t*>(tensor) + place * bytes,
+                                            frames.size() * bytes, stream);
+       });
+  require_no_left_over();
+}
+
+void BatchReading::require_no_left_over() {
+  if (failure_) std::rethrow_exception(failure_);
+  if (left_over_)
+    fail(ErrorCode::invalid_argument, "these frames differ in size or format; ask for one size and format");
+}
+
+std::optional<Frame> BatchReading::next_frame() {
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
-  return std::exchange(left_over_, std::nullopt);
+  return left_over_ ? std::exchange(left_over_, std::nullopt) : reader_.read_waiting();
 }
 
 void BatchReading::drop_left_over() noexcept {

@@ -3,33 +3,37 @@
 #include <exception>
 #include <functional>
 #include <optional>
+#include <span>
 
 #include "cuvio/frame_batch.hpp"
-#include "cuvio/stream.hpp"
-#include "cuvio/transform.hpp"
+#include "read/reader.hpp"
 
 namespace cuvio::detail {
 
-/// Packs a reader's frames into batches.
+/// Packs a reader's frames into batches and tensors. They are transformed straight into place.
 class BatchReading {
  public:
-  using NextFrame = std::function<std::optional<Frame>()>;
+  explicit BatchReading(Reader& reader) : reader_(reader) {}
 
-  explicit BatchReading(Context context) : context_(std::move(context)) {}
+  /// Up to `count` frames. A frame of another size or format, or an error, ends the batch and is left over.
+  FrameBatch read(std::size_t count);
 
-  /// Up to `count` frames, through `transform` unless that is null. A frame of another size or format, or an
-  /// error, ends the batch and is left over.
-  FrameBatch read(std::size_t count, const NextFrame& next_frame, const Transform* transform);
+  // Exactly `count` frames, or an error. For a tensor the reader's transform must be pending.
+  FrameBatch read_all(std::size_t count);
+  void fill(std::size_t count, void* tensor, std::size_t tensor_bytes, CUstream stream);
 
-  /// Exactly `count` frames, or an error.
-  FrameBatch read_all(std::size_t count, const NextFrame& next_frame, const Transform* transform);
-
-  /// Returns or throws what ended the last batch, once. The reader owes that before its next frame.
-  std::optional<Frame> take_left_over();
+  /// Reader::read_waiting(), after returning or throwing what was left over.
+  std::optional<Frame> next_frame();
   void drop_left_over() noexcept;
 
  private:
-  Context context_;
+  /// Takes the frames of one launch, the first one's place, and the picture that each becomes.
+  using Write = std::function<void(std::span<const Frame>, std::size_t, std::span<const PictureDescription>)>;
+
+  void pack(std::size_t count, const Write& write);
+  void require_no_left_over();
+
+  Reader& reader_;
   std::optional<Stream> stream_;
   std::optional<Frame> left_over_;
   std::exception_ptr failure_;

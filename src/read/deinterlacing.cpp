@@ -10,7 +10,7 @@ namespace cuvio::detail {
 Deinterlacing::Deinterlacing(const Context& context, const DeinterlaceOptions& options, std::string name)
     : options_(options), name_(std::move(name)), deinterlacer_(context, options), stream_(context) {}
 
-std::optional<Frame> Deinterlacing::read(const Source& source) {
+std::optional<Frame> Deinterlacing::read(const FrameSupply& source) {
   while (ready_.empty()) {
     if (!fill_window(source)) return std::nullopt;
     if (const Frame& frame = window_[1]) {
@@ -30,7 +30,7 @@ std::optional<Frame> Deinterlacing::read(const Source& source) {
   return picture;
 }
 
-bool Deinterlacing::fill_window(const Source& source) {
+bool Deinterlacing::fill_window(const FrameSupply& source) {
   if (!selected_ && window_.size() == 2 && !window_.back()) {
     if (failure_) std::rethrow_exception(failure_);
     return false;

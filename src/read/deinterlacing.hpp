@@ -2,27 +2,25 @@
 
 #include <deque>
 #include <exception>
-#include <functional>
 #include <optional>
 #include <string>
 
 #include "cuvio/deinterlacer.hpp"
 #include "cuvio/frame_index.hpp"
 #include "cuvio/stream.hpp"
+#include "read/frame_supply.hpp"
 
 namespace cuvio::detail {
 
 /// The reader's deinterlacing, which comes after frames are put in order, and so before a late transform.
 class Deinterlacing {
  public:
-  /// Gives nothing at the end, and a frame with no pixels for one that is lost.
-  using Source = std::function<std::optional<Frame>()>;
-
   /// `name` is the input's.
   Deinterlacing(const Context& context, const DeinterlaceOptions& options, std::string name);
 
   /// The next picture, from a source that gives the video's frames in order, unless select() says otherwise.
-  std::optional<Frame> read(const Source& source);
+  /// A neighbour that is lost comes as a frame with no pixels.
+  std::optional<Frame> read(const FrameSupply& source);
 
   /// The frames that were read through and have not been passed on.
   int frames_held() const noexcept { return window_.size() > 1 && window_.back() ? 1 : 0; }
@@ -34,15 +32,12 @@ class Deinterlacing {
   /// Starts anew, to read through from that frame. Returns the frame that the source has to go on from.
   std::int64_t seek(std::int64_t number);
 
-  /// Whether the frame that the source is asked for comes before the first to be passed on.
-  bool asks_for_predecessor() const noexcept { return window_.empty(); }
-
-  /// Whether the frame that the source is asked for is only a neighbour.
-  bool asks_for_neighbor() const noexcept { return window_.size() != 1; }
+  /// Whether the frame that the source is asked for is only a neighbour, and will not be passed on.
+  bool asks_for_neighbor() const noexcept { return selected_ ? window_.size() != 1 : window_.empty(); }
 
  private:
   void restart(bool selected);
-  bool fill_window(const Source& source);
+  bool fill_window(const FrameSupply& source);
   void note_tags(const Frame& frame);
 
   DeinterlaceOptions options_;

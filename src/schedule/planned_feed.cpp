@@ -13,8 +13,8 @@ constexpr std::size_t min_segment_packets = 8;
 
 }  // namespace
 
-PlannedFeed::PlannedFeed(PacketCursor& cursor, const PacketIndex& index, const Track& track, FrameSet wanted)
-    : cursor_(cursor), index_(index), unpacker_(track), wanted_(std::move(wanted)) {}
+PlannedFeed::PlannedFeed(PacketCursor& cursor, const Track& track, FrameSet wanted)
+    : cursor_(cursor), index_(cursor.index()), unpacker_(track), wanted_(std::move(wanted)) {}
 
 void PlannedFeed::plan(CutAdvice advice) {
   // With the shortest segments last, the engines finish together. Frames that come early need room to wait.
@@ -33,7 +33,7 @@ PlannedFeed::Segment PlannedFeed::plan_segment() {
   const std::size_t first_packet = index_.entries[entry].packet;
   Segment segment{planned_, planned_, first_packet, first_packet, &index_.entries[entry]};
   for (; planned_ < wanted_.size(); ++planned_) {
-    const FrameSource source = index_.sources[wanted_[planned_]];
+    const FramePlace source = index_.sources[wanted_[planned_]];
     const bool adjoins = index_.entries[source.entry].packet <= segment.end_packet;
     if (source.entry > entry && !(adjoins && segment.packets() < min_segment_packets)) break;
     entry = std::max(entry, source.entry);

@@ -16,7 +16,7 @@ namespace cuvio::detail {
 /// may come longest first.
 class PlannedFeed : public Feed {
  public:
-  PlannedFeed(PacketCursor& cursor, const PacketIndex& index, const Track& track, FrameSet wanted);
+  PlannedFeed(PacketCursor& cursor, const Track& track, FrameSet wanted);
 
   std::optional<Piece> next(CutAdvice advice) override;
 

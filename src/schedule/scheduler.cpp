@@ -51,7 +51,8 @@ Scheduler::Scheduler(std::unique_ptr<Feed> feed, SchedulerSettings settings)
       feed_(std::move(feed)),
       ledger_(Ledger::of(settings_.context)),
       load_(ContextState::of(settings_.context).resource<Load>()),
-      max_workers_(settings_.engines) {
+      max_workers_(settings_.engines),
+      on_stop_(settings_.stop, [this] { cancel(); }) {
   const Lock lock(mutex_);
   threads_.emplace_back([this] { this->feed(); });
 }
@@ -296,6 +297,14 @@ std::optional<Frame> Scheduler::next() {
     if (head == nullptr || !head->decoded) consumer_wake_.wait(lock);
     consumer_waiting_ = false;
   }
+}
+
+std::vector<Packet> Scheduler::take_other_packets() {
+  const Lock lock(mutex_);
+  std::vector<Packet> packets;
+  packets.reserve(others_.size());
+  for (OtherPacket& other : std::exchange(others_, {})) packets.push_back(std::move(other.packet));
+  return packets;
 }
 
 bool Scheduler::hand_out_other_packet(Lock& lock) {

@@ -8,6 +8,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <stop_token>
 #include <thread>
 
 #include "context/ledger.hpp"
@@ -29,6 +30,9 @@ struct SchedulerSettings {
 
   int engines = 0;  ///< 0 takes the first decoder's word, and shares them with the context's other readers.
   std::size_t budget_bytes = 0;
+
+  /// A stop makes next() throw ErrorCode::cancelled from then on.
+  std::stop_token stop = {};
 };
 
 /// Decodes a feed's segments on several decoders at once, and hands the frames out in order.
@@ -45,8 +49,8 @@ class Scheduler {
   /// Nothing at the end. A failure is thrown after the frames that precede it, and at every later call.
   std::optional<Frame> next();
 
-  /// Makes next() throw ErrorCode::cancelled from now on. Safe from any thread.
-  void cancel() noexcept;
+  /// For after a stop: the packets of other tracks that were read, and have not been handed out.
+  std::vector<Packet> take_other_packets();
 
   /// The latest decoder's, preferring one that fell back.
   BackendInfo backend() const;
@@ -80,6 +84,8 @@ class Scheduler {
   };
 
   using Lock = std::unique_lock<std::mutex>;
+
+  void cancel() noexcept;
 
   // The feeding thread.
   void feed();
@@ -152,6 +158,7 @@ class Scheduler {
 
   std::list<std::thread> threads_;
   std::vector<std::thread::id> finished_threads_;
+  std::stop_callback<std::function<void()>> on_stop_;
 };
 
 }  // namespace cuvio::detail

@@ -11,8 +11,8 @@ constexpr std::size_t min_segment_frames = 24;
 
 }  // namespace
 
-Segmenter::Segmenter(Demuxer& demuxer, const Track& track)
-    : demuxer_(demuxer), track_(track.index), pictures_(track), headers_(track) {}
+Segmenter::Segmenter(PacketSource packets, const Track& track)
+    : packets_(std::move(packets)), track_(track.index), pictures_(track), headers_(track) {}
 
 std::optional<Piece> Segmenter::next(CutAdvice advice) {
   while (pieces_.empty()) {
@@ -20,7 +20,7 @@ std::optional<Piece> Segmenter::next(CutAdvice advice) {
       take(*coded, advice);
     } else if (ended_) {
       return std::nullopt;
-    } else if (std::optional<Packet> packet = demuxer_.read()) {
+    } else if (std::optional<Packet> packet = packets_()) {
       if (packet->track != track_) return Piece{std::move(*packet), Piece::Kind::other_track};
       pictures_.push(*packet, advice.wanted);
     } else {

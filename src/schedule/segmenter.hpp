@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "bitstream/stream_headers.hpp"
-#include "cuvio/demuxer.hpp"
+#include "demux/packet_source.hpp"
 #include "index/picture_stream.hpp"
 #include "schedule/feed.hpp"
 
@@ -16,7 +16,7 @@ namespace cuvio::detail {
 /// pictures, which refer to it, and the new one shows the entry.
 class Segmenter : public Feed {
  public:
-  Segmenter(Demuxer& demuxer, const Track& track);
+  Segmenter(PacketSource packets, const Track& track);
 
   std::optional<Piece> next(CutAdvice advice) override;
 
@@ -26,7 +26,7 @@ class Segmenter : public Feed {
   void cut_before(const CodedPicture& entry);
   void emit(const CodedPicture& coded, bool shown_here);
 
-  Demuxer& demuxer_;
+  PacketSource packets_;
   int track_;
   PictureStream pictures_;
   StreamHeaders headers_;

@@ -1,13 +1,10 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 
-#include "cuvio/frame.hpp"
+#include "read/frame_supply.hpp"
 
 namespace cuvio::detail {
-
-using FrameSupply = std::function<std::optional<Frame>()>;
 
 /// The frames from the one on show at a start to the last one that appears before an end.
 ///

@@ -6,6 +6,7 @@
 #include "base/limits.hpp"
 #include "base/log.hpp"
 #include "base/packet_times.hpp"
+#include "demux/demuxer_access.hpp"
 #include "transcode/picture_extras.hpp"
 #include "transcode/video_skipper.hpp"
 
@@ -22,12 +23,10 @@ constexpr double video_lead = 0.1;
 }  // namespace
 
 TranscodeFeed::TranscodeFeed(Demuxer& demuxer, Track video)
-    : source_(DemuxerAccess::divert(demuxer, [this] { return read(); })),
+    : demuxer_(demuxer),
       video_(std::move(video)),
-      name_(demuxer.name()),
       clock_can_jump_((DemuxerAccess::container(demuxer).iformat->flags & AVFMT_TS_DISCONT) != 0),
-      can_be_joined_(clock_can_jump_ || demuxer.container() == "flv"),
-      seekable_(demuxer.seekable()) {}
+      can_be_joined_(clock_can_jump_ || demuxer.container() == "flv") {}
 
 void TranscodeFeed::prepare(const std::vector<Track>& others, double start) {
   std::vector<Track> tracks = others;
@@ -38,12 +37,13 @@ void TranscodeFeed::prepare(const std::vector<Track>& others, double start) {
   }
   start_ = start;
   has_to_skip_ = std::isfinite(start);
-  if (can_be_joined_) splicer_.emplace([this] { return read_wanted(); }, tracks, clock_can_jump_, name_);
+  if (can_be_joined_)
+    splicer_.emplace([this] { return read_wanted(); }, tracks, clock_can_jump_, demuxer_.name());
 }
 
 std::optional<Packet> TranscodeFeed::read_wanted() {
   for (;;) {
-    std::optional<Packet> packet = source_.read();
+    std::optional<Packet> packet = demuxer_.read();
     if (!packet || std::ranges::find(wanted_, packet->track) != wanted_.end()) return packet;
   }
 }
@@ -67,14 +67,13 @@ std::optional<Packet> TranscodeFeed::read() {
       if (end_) continue;
       if (!has_captions_ && has_captions(*packet)) {
         has_captions_ = true;
-        log(LogLevel::warning, "{}: the closed captions inside its video are left out", name_);
+        log(LogLevel::warning, "{}: the closed captions inside its video are left out", demuxer_.name());
       }
       return packet;
     }
     if (const auto audio = audio_reached_.find(packet->track); audio != audio_reached_.end()) {
       audio->second = std::fmax(audio->second, start_of(*packet));
     }
-    undelivered_.push_back(*packet);
     return packet;
   }
   return std::nullopt;
@@ -84,14 +83,14 @@ void TranscodeFeed::skip_to_start() {
   const bool far = start_ - video_.start_seconds.value_or(INFINITY) > reach;
   // Where the clock can jump, only reading tells what time it is.
   for (const bool seeks : {true, false}) {
-    if (seeks && !(far && seekable_ && !can_be_joined_)) continue;
+    if (seeks && !(far && demuxer_.seekable() && !can_be_joined_)) continue;
     VideoSkipper skipper(video_, start_ - video_lead);
     if (!seeks || seek_before_start(skipper)) run(skipper);
     const std::deque<Packet> video = skipper.take();
     ready_.insert(ready_.end(), video.begin(), video.end());
     if (!seeks || skipper.found_entry()) return;
     ready_.clear();
-    source_.rewind();
+    demuxer_.rewind();
   }
 }
 
@@ -103,7 +102,7 @@ bool TranscodeFeed::seek_before_start(VideoSkipper& skipper) {
   Packet aim;
   aim.track = video_.index;
   aim.pts = to_ticks(start_ - reach, video_.time_base);
-  return source_.seek_near(aim);
+  return demuxer_.seek_near(aim);
 }
 
 void TranscodeFeed::run(VideoSkipper& skipper) {
@@ -118,16 +117,6 @@ void TranscodeFeed::run(VideoSkipper& skipper) {
       ready_.push_back(std::move(*packet));
     }
   }
-}
-
-void TranscodeFeed::note_delivery() {
-  const std::lock_guard lock(mutex_);
-  undelivered_.pop_front();
-}
-
-std::deque<Packet> TranscodeFeed::take_undelivered() {
-  const std::lock_guard lock(mutex_);
-  return std::exchange(undelivered_, {});
 }
 
 void TranscodeFeed::end_at(double seconds) {

@@ -6,30 +6,26 @@
 #include <optional>
 #include <vector>
 
-#include "demux/demuxer_access.hpp"
 #include "transcode/splicer.hpp"
 
 namespace cuvio::detail {
 
 class VideoSkipper;
 
-/// Stands between a transcode's demuxer and its reader, on the reader's thread: it closes the clock's jumps,
-/// and passes over what lies outside the excerpt without decoding it. Times are in the input's seconds.
+/// The packets that a transcode reads. It closes the clock's jumps, and passes over what lies outside the
+/// excerpt without decoding it. Times are in the input's seconds.
 class TranscodeFeed {
  public:
-  /// It must outlive the demuxer's reads.
+  /// The demuxer must outlive it.
   TranscodeFeed(Demuxer& demuxer, Track video);
 
   /// Comes before the first read. All tracks but the video and these are dropped. `start` may be infinite.
   void prepare(const std::vector<Track>& others, double start);
 
+  /// As a PacketSource, on the reader's feeding thread.
+  std::optional<Packet> read();
+
   // The rest is for the thread that reads frames.
-
-  /// Says that the reader has handed out one more packet of the other tracks.
-  void note_delivery();
-
-  /// Those that it has not handed out yet.
-  std::deque<Packet> take_undelivered();
 
   /// Drops the video from now on, and ends the input once it has_passed() this time.
   void end_at(double seconds);
@@ -38,19 +34,16 @@ class TranscodeFeed {
   bool has_passed_end() const;
 
  private:
-  std::optional<Packet> read();
   std::optional<Packet> read_wanted();
   std::optional<Packet> read_spliced();
   void skip_to_start();
   bool seek_before_start(VideoSkipper& skipper);
   void run(VideoSkipper& skipper);
 
-  PacketSource& source_;
+  Demuxer& demuxer_;
   const Track video_;
-  const std::string name_;
   const bool clock_can_jump_;
   const bool can_be_joined_;
-  const bool seekable_;
   std::vector<int> wanted_;
   double start_ = -INFINITY;
   bool has_to_skip_ = false;
@@ -59,7 +52,6 @@ class TranscodeFeed {
   std::deque<Packet> ready_;
 
   mutable std::mutex mutex_;
-  std::deque<Packet> undelivered_;
   std::map<int, double> audio_reached_;
   double reached_ = -INFINITY;
   std::optional<double> end_;

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <exception>
 #include <numeric>
 #include <utility>
 
 #include "base/limits.hpp"
 #include "base/log.hpp"
 #include "base/packet_times.hpp"
+#include "demux/demuxer_access.hpp"
 #include "ffmpeg/tracks.hpp"
 #include "index/nominal_rate.hpp"
 #include "transcode/picture_extras.hpp"
@@ -18,9 +18,6 @@
 
 namespace cuvio::detail {
 namespace {
-
-/// Carries a writer's error through the reader, which would take it for the input's.
-struct OutputFailure : std::exception, std::nested_exception {};
 
 const TranscodeOptions& validated(const TranscodeOptions& options) {
   if (!(options.start_seconds >= 0 && std::isfinite(options.start_seconds))) {
@@ -51,12 +48,6 @@ Demuxer open(const Input& input, const TranscodeOptions& options) {
   }
 }
 
-const Track& video_track(Demuxer& demuxer, const ReaderOptions& options) {
-  if (!options.track) return demuxer.best_video_track();
-  demuxer.select_tracks({*options.track});  // Throws if there is none.
-  return demuxer.tracks()[*options.track];
-}
-
 /// What audio has before 0 is its codec's priming, which is not played, unless the video is there too.
 double audible_start(const Track& audio, const Track& video) {
   const double start = audio.start_seconds.value_or(INFINITY);
@@ -76,13 +67,8 @@ void refine_time_base(Frame& frame) {
 }  // namespace
 
 TranscodeSource::Contents::Contents(Demuxer& demuxer, const TranscodeOptions& options)
-    : name(demuxer.name()),
-      is_live(demuxer.live()),
-      video(video_track(demuxer, options.reader)),
-      tags(without_coding_tags(demuxer.tags())),
-      chapters(demuxer.chapters()),
-      start(video.start_seconds.value_or(0)),
-      duration(demuxer.duration_seconds()) {
+    : video(chosen_track(demuxer, options.reader)), start(video.start_seconds.value_or(0)) {
+  const std::string& name = demuxer.name();
   if (loses_transparency(video, options.writer))
     log(LogLevel::warning, "{}: its transparency is left out", name);
   for (const Track& track : demuxer.tracks()) {
@@ -104,16 +90,14 @@ TranscodeSource::Contents::Contents(Demuxer& demuxer, const TranscodeOptions& op
 
 TranscodeSource::TranscodeSource(const Input& input, const TranscodeOptions& options,
                                  const PacketSink& on_packet)
-    : TranscodeSource(open(input, options), options, on_packet) {}
-
-TranscodeSource::TranscodeSource(Demuxer demuxer, const TranscodeOptions& options,
-                                 const PacketSink& on_packet)
     : options_(options),
-      contents_(demuxer, options),
+      demuxer_(open(input, options)),
+      contents_(demuxer_, options),
       start_(options.start_seconds > 0 ? contents_.start + options.start_seconds : -INFINITY),
       end_(contents_.start + options.end_seconds.value_or(INFINITY)),
-      feed_(demuxer, contents_.video),
-      reader_(std::move(demuxer), reader_options()),
+      feed_(demuxer_, contents_.video),
+      reader_(
+          demuxer_, [this] { return feed_.read(); }, reader_options()),
       on_stop_(options.stop, [this] { reader_.interrupt(); }),
       excerpt_([this] { return read_decoded(); }, start_, end_) {
   for (const Track& track : contents_.others) {
@@ -131,12 +115,13 @@ ReaderOptions TranscodeSource::reader_options() {
   TransformOptions& transform = reading.transform;
   if (transform.width != 0 || transform.height != 0) transform.align = std::lcm(transform.align, 2);
   reading.on_other_packet = [this](const Packet& packet) {
-    feed_.note_delivery();
     try {
       deliver(packet);
-    } catch (const Error&) {
-      if (origin_) throw OutputFailure();
-      throw;
+    } catch (...) {
+      // Until the first frame nothing is written, and an error is the input's.
+      if (!origin_) throw;
+      output_failure_ = std::current_exception();
+      reader_.interrupt();
     }
   };
   return reading;
@@ -171,12 +156,12 @@ WriterOptions TranscodeSource::writer_options() const {
   // The first frame will move the origin by less than its duration.
   const double video_start = contents_.video.start_seconds.value_or(0);
   const double origin = std::max(start_, std::min(video_start, earliest_audio()));
-  if (!writer.chapters) writer.chapters = cut_chapters(contents_.chapters, origin, end_);
+  if (!writer.chapters) writer.chapters = cut_chapters(demuxer_.chapters(), origin, end_);
   const auto carry = [&](Tags tags, Tags& output) {
     move_timecode(tags, origin - video_start, nominal_rate(contents_.video), writer.frame_rate);
     output.merge(tags);
   };
-  carry(contents_.tags, writer.tags);
+  carry(without_coding_tags(demuxer_.tags()), writer.tags);
   carry(without_coding_tags(contents_.video.tags), writer.video_tags);
   return writer;
 }
@@ -196,7 +181,8 @@ void TranscodeSource::leave_out(int track) {
 std::optional<std::int64_t> TranscodeSource::expected_frames() const {
   const bool is_whole = !std::isfinite(start_) && !std::isfinite(end_);
   if (is_whole && !constant_rate_) return reader_.estimated_frames();
-  const double duration = contents_.video.duration_seconds.value_or(contents_.duration.value_or(INFINITY));
+  const double duration =
+      contents_.video.duration_seconds.value_or(demuxer_.duration_seconds().value_or(INFINITY));
   const double seconds = std::min(duration, end_ - contents_.start) - options_.start_seconds;
   const Rational rate = constant_rate_ ? options_.frame_rate : source_rate();
   if (!(seconds > 0 && seconds < 1e9) || !rate.known()) return std::nullopt;
@@ -218,27 +204,27 @@ std::optional<Frame> TranscodeSource::read() {
 }
 
 void TranscodeSource::fail_for_lack_of_frames() const {
-  if (stopped_) fail_as_stopped(contents_.name);
+  if (stopped_) fail_as_stopped(demuxer_.name());
   if (excerpt_.was_cut_short()) {
-    fail(ErrorCode::out_of_range, "{}: its video has no frame before the end, {} s", contents_.name,
+    fail(ErrorCode::out_of_range, "{}: its video has no frame before the end, {} s", demuxer_.name(),
          end_ - contents_.start);
   }
   fail(ErrorCode::out_of_range, "{}: the start, {} s, is past the end: the video lasts {:.3f} s",
-       contents_.name, options_.start_seconds, excerpt_.reached() - contents_.start);
+       demuxer_.name(), options_.start_seconds, excerpt_.reached() - contents_.start);
 }
 
 std::optional<Frame> TranscodeSource::read_decoded() {
   std::optional<Frame> frame;
   try {
-    if (!options_.stop.stop_requested() && !broken_off_) frame = reader_.read();
-  } catch (const OutputFailure& failure) {
-    failure.rethrow_nested();
+    if (!options_.stop.stop_requested() && !broken_off_)
+      frame = naming(demuxer_.name(), [&] { return reader_.finished(reader_.read_waiting()); });
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::cancelled || !options_.stop.stop_requested()) {
-      if (!contents_.is_live || !has_given_frame_) throw;
+    if (!output_failure_ && (error.code() != ErrorCode::cancelled || !options_.stop.stop_requested())) {
+      if (!demuxer_.live() || !has_given_frame_) throw;
       broken_off_ = error;
     }
   }
+  if (output_failure_) std::rethrow_exception(output_failure_);
   if (frame && (std::isfinite(start_) || std::isfinite(end_) || !cutters_.empty())) refine_time_base(*frame);
   return frame;
 }
@@ -275,7 +261,7 @@ void TranscodeSource::finish() {
     while (!feed_.has_passed_end() && read_decoded()) continue;
   }
   reader_.interrupt();
-  for (const Packet& packet : feed_.take_undelivered()) {
+  for (const Packet& packet : reader_.take_other_packets()) {
     if (!stopped_ || !(start_of(packet) > excerpt_.reached())) deliver(packet);
   }
   for (auto& [index, cutter] : cutters_) cutter.finish(excerpt_.end());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <map>
 #include <optional>
@@ -8,6 +9,7 @@
 
 #include "cuvio/error.hpp"
 #include "cuvio/transcode.hpp"
+#include "read/reader.hpp"
 #include "transcode/constant_rate.hpp"
 #include "transcode/excerpt.hpp"
 #include "transcode/feed.hpp"
@@ -50,17 +52,10 @@ class TranscodeSource {
   struct Contents {
     Contents(Demuxer& demuxer, const TranscodeOptions& options);
 
-    std::string name;
-    bool is_live;
     Track video;
     std::vector<Track> others;
-    Tags tags;
-    std::vector<Chapter> chapters;
     double start = 0;  ///< The time on its clock that a player shows as 0.
-    std::optional<double> duration;
   };
-
-  TranscodeSource(Demuxer demuxer, const TranscodeOptions& options, const PacketSink& on_packet);
 
   ReaderOptions reader_options();
   Rational source_rate() const;
@@ -72,12 +67,13 @@ class TranscodeSource {
   [[noreturn]] void fail_for_lack_of_frames() const;
 
   const TranscodeOptions& options_;
+  Demuxer demuxer_;
   Contents contents_;
   const double start_;  // On the input's clock, and infinite where nothing is cut off.
   const double end_;
   std::map<int, TrackCutter> cutters_;
   TranscodeFeed feed_;
-  VideoReader reader_;
+  Reader reader_;
   std::stop_callback<std::function<void()>> on_stop_;
   Excerpt excerpt_;
   std::optional<ConstantRate> constant_rate_;
@@ -85,6 +81,7 @@ class TranscodeSource {
   std::optional<double> origin_;
   std::size_t early_bytes_ = 0;
   std::optional<Error> broken_off_;
+  std::exception_ptr output_failure_;
   bool has_begun_ = false;
   bool has_given_frame_ = false;
   bool finished_ = false;

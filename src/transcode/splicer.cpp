@@ -35,7 +35,7 @@ void Splicer::TrackClock::advance(const Packet& packet) {
   end = std::fmax(end, std::min(start_of(packet), time + max_skew) + duration);
 }
 
-Splicer::Splicer(Source source, const std::vector<Track>& tracks, bool closes_gaps, std::string name)
+Splicer::Splicer(PacketSource source, const std::vector<Track>& tracks, bool closes_gaps, std::string name)
     : source_(std::move(source)), closes_gaps_(closes_gaps), name_(std::move(name)) {
   for (const Track& track : tracks) {
     if (track.kind == TrackKind::video || track.kind == TrackKind::audio) clocks_[track.index] = {};

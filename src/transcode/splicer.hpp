@@ -2,14 +2,12 @@
 
 #include <cmath>
 #include <deque>
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "cuvio/packet.hpp"
-#include "cuvio/track.hpp"
+#include "demux/packet_source.hpp"
 
 namespace cuvio::detail {
 
@@ -19,10 +17,8 @@ namespace cuvio::detail {
 /// sync. A track that jumps alone goes on from where it was.
 class Splicer {
  public:
-  using Source = std::function<std::optional<Packet>()>;
-
   /// The video and audio among `tracks` keep the time. Without `closes_gaps`, only jumps back count.
-  Splicer(Source source, const std::vector<Track>& tracks, bool closes_gaps, std::string name);
+  Splicer(PacketSource source, const std::vector<Track>& tracks, bool closes_gaps, std::string name);
 
   std::optional<Packet> read();
 
@@ -57,7 +53,7 @@ class Splicer {
   double offset_of_sparse(const Packet& packet) const;
   double distance(double time) const { return std::abs(time - now_); }
 
-  Source source_;
+  PacketSource source_;
   bool closes_gaps_;
   std::string name_;
   std::map<int, TrackClock> clocks_;

@@ -13,7 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     Demuxer demuxer(Input::from_memory({data, size}));
     const Track track = demuxer.best_video_track();
-    detail::Segmenter segmenter(demuxer, track);
+    detail::Segmenter segmenter(detail::packets_of(demuxer), track);
     while (segmenter.next({})) {
     }
     demuxer.rewind();

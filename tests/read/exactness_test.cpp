@@ -20,7 +20,7 @@ Fingerprints read_each_segment_apart(const std::string& path, const Context& con
   Demuxer demuxer(path);
   const Track track = demuxer.best_video_track();
   demuxer.select_tracks({track.index});
-  detail::Segmenter segmenter(demuxer, track);
+  detail::Segmenter segmenter(detail::packets_of(demuxer), track);
   detail::FrameClock clock(track);
   Fingerprints frames;
   std::optional<Decoder> decoder;

@@ -174,7 +174,7 @@ TEST(Plan, DecodesEachGroupOnceAndOnlyAsFarAsNeeded) {
   const auto index = detail::PacketIndex::build(demuxer, track);
   detail::PacketCursor cursor(demuxer, track.index, index);
   const auto plan = [&](detail::FrameSet wanted, detail::CutAdvice advice) {
-    detail::PlannedFeed feed(cursor, index, track, std::move(wanted));
+    detail::PlannedFeed feed(cursor, track, std::move(wanted));
     std::string text;
     while (const std::optional<detail::Piece> piece = feed.next(advice)) {
       text += piece->kind == detail::Piece::Kind::starts_segment ? "| " : "";
@@ -195,7 +195,7 @@ std::vector<std::int64_t> numbers_in(const detail::PacketIndex& index) {
   for (const detail::PacketRecord& packet : index.packets)
     numbers.insert(numbers.end(),
                    {packet.position, packet.seek_time, packet.size, packet.frame, packet.skippable});
-  for (std::int64_t number = 0; const detail::FrameSource& source : index.sources) {
+  for (std::int64_t number = 0; const detail::FramePlace& source : index.sources) {
     const FrameIndex::Entry& frame = index.frames[number++];
     numbers.insert(numbers.end(), {frame.pts, frame.duration, frame.key_frame,
                                    static_cast<std::int64_t>(index.entries[source.entry].packet)});

@@ -17,7 +17,8 @@ class Scheduling : public testing::Test {
  protected:
   /// Reads until the end or a failure, and counts the frames, which must come in order.
   void read_all() {
-    detail::Scheduler scheduler(std::make_unique<detail::Segmenter>(demuxer, track), settings);
+    detail::Scheduler scheduler(std::make_unique<detail::Segmenter>(detail::packets_of(demuxer), track),
+                                settings);
     while (const std::optional<Frame> frame = scheduler.next())
       EXPECT_EQ(frame->pts, frames++ * frame->duration);
   }
@@ -47,7 +48,8 @@ TEST_F(Scheduling, AConsumerThatIsKeptWaitingGetsEveryDecoder) {
 }
 
 TEST_F(Scheduling, NoDecoderIsAddedWhileTheConsumerIsAway) {
-  detail::Scheduler scheduler(std::make_unique<detail::Segmenter>(demuxer, track), settings);
+  detail::Scheduler scheduler(std::make_unique<detail::Segmenter>(detail::packets_of(demuxer), track),
+                              settings);
   std::this_thread::sleep_for(milliseconds(200));
   EXPECT_LE(opened, 1);
   EXPECT_TRUE(scheduler.next());

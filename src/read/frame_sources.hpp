@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "demux/packet_source.hpp"
+#include "index/frame_clock.hpp"
+#include "index/packet_cursor.hpp"
+#include "read/damage_report.hpp"
+#include "schedule/scheduler.hpp"
+#include "schedule/selection.hpp"
+
+namespace cuvio::detail {
+
+/// A track's decoded frames. Its scheduler starts at the first read() that needs one.
+class FrameSource {
+ public:
+  /// Is asked when the scheduler starts.
+  using Settings = std::function<SchedulerSettings()>;
+
+  virtual ~FrameSource() = default;
+
+  virtual std::optional<Frame> read() = 0;
+
+  /// Null until it has started.
+  Scheduler* scheduler() const noexcept { return scheduler_.get(); }
+
+ protected:
+  FrameSource(const Track& track, Settings settings, DamageReport& damage)
+      : track_(track), settings_(std::move(settings)), damage_(damage) {}
+
+  const Track& track_;
+  Settings settings_;
+  DamageReport& damage_;
+  std::unique_ptr<Scheduler> scheduler_;
+};
+
+/// All frames from the start, with no index and no seek.
+class SequentialFrames final : public FrameSource {
+ public:
+  SequentialFrames(const Track& track, Settings settings, DamageReport& damage, PacketSource packets);
+
+  std::optional<Frame> read() override;
+
+ private:
+  PacketSource packets_;
+  FrameClock clock_;
+  bool has_begun_ = false;
+};
+
+/// The frames of a selection. One that is lost is an error if it was asked for by its number.
+class SelectedFrames final : public FrameSource {
+ public:
+  /// While `is_optional` says so, a frame that is lost is no damage, and comes as one with no pixels.
+  SelectedFrames(const Track& track, Settings settings, DamageReport& damage, PacketCursor& cursor,
+                 Selection selection, std::function<bool()> is_optional);
+
+  std::optional<Frame> read() override;
+
+ private:
+  PacketCursor& cursor_;
+  Selection selection_;
+  std::function<bool()> is_optional_;
+};
+
+}  // namespace cuvio::detail
