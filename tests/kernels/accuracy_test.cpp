@@ -1,10 +1,12 @@
-// The kernels against the double-precision reference: on the GPU through Transform, and on the host by
-// running their code there. Outputs are poisoned, and all that lies between their rows has to stay so.
+// Each kernel against the double-precision reference, and each fast one against the plain one: on the GPU,
+// and on the host by running their code there. Outputs are poisoned, and all that lies between their rows has
+// to stay so.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 
 #include "cuvio/stream.hpp"
 #include "frame/layout_traits.hpp"
@@ -89,26 +91,62 @@ detail::Planes planes_of(const Frame& frame) {
   return planes;
 }
 
-/// Transform would give much of this to libswscale.
-void run_kernels_on_host(const Frame& source, const TransformOptions& options, const Frame& target) {
+/// Fastest first, as Transform tries them.
+enum class Kernel { rgb, matrix, plain };
+
+detail::kernels::TileSize tiles_for(const Frame& source) {
+  return static_cast<detail::kernels::TileSize>(source.height() / 2 % 2);
+}
+
+/// False if the kernel does not take this job. On the CPU, Transform would give much of it to libswscale.
+bool run_kernel(Kernel kernel, const Context& context, const Frame& source, const TransformOptions& options,
+                const Frame& target) {
+  using namespace detail::kernels;
   const detail::Plan plan = detail::make_plan(description_of(source), options);
-  const detail::kernels::Runner runner(Context::cpu());
-  std::vector<detail::kernels::RgbJob> rgb_jobs;
-  const auto rgb = detail::RgbJobs::make(plan);
-  if (rgb && rgb->append(planes_of(source), planes_of(target), rgb_jobs)) {
-    return runner.run<detail::kernels::RgbJob>(rgb_jobs, nullptr);
+  const detail::Planes from = planes_of(source);
+  const detail::Planes to = planes_of(target);
+  const auto run = [&]<class Job>(const std::vector<Job>& jobs) {
+    const ContextGuard guard(context);
+    const Stream stream(context);
+    Runner(context).run<Job>(jobs, stream);
+    stream.synchronize();
+    return true;
+  };
+  if (kernel == Kernel::rgb) {
+    std::vector<RgbJob> jobs;
+    const auto rgb = detail::RgbJobs::make(plan);
+    return rgb && rgb->append(from, to, jobs) && run(jobs);
   }
   const Plane overlay = options.overlay ? planes_of(options.overlay->picture)[0] : Plane{};
   const detail::ResampleJobs resample = detail::ResampleJobs::make(plan, options, overlay).value();
-  const auto tiles = static_cast<detail::kernels::TileSize>(source.height() / 2 % 2);
-  std::vector<detail::kernels::MatrixJob> matrix_jobs;
-  if (resample.append(planes_of(source), planes_of(target), tiles, matrix_jobs)) {
-    return runner.run<detail::kernels::MatrixJob>(matrix_jobs, nullptr);
+  if (kernel == Kernel::matrix) {
+    std::vector<MatrixJob> jobs;
+    const auto tiles = tiles_for(source);
+    return (!context.is_gpu() || has_matrix_kernel(context)) && resample.append(from, to, tiles, jobs) &&
+           run(jobs);
   }
-  std::vector<detail::kernels::ResampleJob> jobs;
-  resample.append(planes_of(source), planes_of(target), jobs);
-  runner.run<detail::kernels::ResampleJob>(jobs, nullptr);
+  std::vector<ResampleJob> jobs;
+  resample.append(from, to, jobs);
+  return run(jobs);
 }
+
+/// How a fast kernel's 8-bit samples differ from the plain one's, over many pictures.
+struct Differences {
+  double samples = 0;
+  double up = 0;
+  double down = 0;
+
+  void add(const Bytes& plain, const Bytes& fast) {
+    samples += static_cast<double>(plain.size());
+    for (std::size_t index = 0; index < plain.size(); ++index) {
+      up += fast[index] > plain[index] ? 1 : 0;
+      down += fast[index] < plain[index] ? 1 : 0;
+    }
+  }
+
+  double share() const { return (up + down) / samples; }
+  double bias() const { return std::abs(up - down) / samples; }
+};
 
 class Kernels : public OnEachContext {
  protected:
@@ -163,38 +201,77 @@ class Kernels : public OnEachContext {
     return placement;
   }
 
-  /// Rounding may add half a step, and dither a whole one, to `error`, which is in 8-bit codes.
-  void check(const PictureDescription& source, const TransformOptions& options, double error = 0.02) {
+  struct Case {
+    PictureDescription source;
+    TransformOptions options;
+    bool aligned;            ///< Only such sources suit the fast kernels.
+    double extra_error = 0;  ///< In 8-bit codes.
+  };
+
+  /// Rounding may add half a step to the kernel's own error, and dither a whole one.
+  double tolerance_of(Kernel kernel, const Case& job, const detail::Plan& plan) const {
+    // A GPU divides, and takes sines, with fewer digits than the host.
+    const double in_float = (context().is_gpu() ? 0.02 : 0.002) + job.extra_error;
+    // The tensor cores work in float16, and a change of colour magnifies what that loses.
+    const double error = kernel != Kernel::matrix ? in_float : plan.keeps_color() ? 0.16 : 0.32;
+    const Sample sample = plan.target.format.sample;
+    return is_float(sample) ? (error / 255 + (sample == Sample::f16 ? 1e-3 : 0)) / job.options.deviation[0]
+                            : std::ldexp(error, bit_depth(sample) - 8) + (plan.dithers ? 1 : 0.5);
+  }
+
+  /// Checks every kernel that takes the job, and returns the fastest of them.
+  Kernel check(const Case& job) {
+    const PictureDescription& source = job.source;
+    const TransformOptions& options = job.options;
     const detail::Plan plan = detail::make_plan(source, options);
     const PictureDescription& made = plan.target;
     SCOPED_TRACE(fmt::format("case {}: {}x{} {} to {}x{} {}, filter {}", ++cases_, source.width,
                              source.height, to_string(source.format), made.width, made.height,
                              to_string(made.format), static_cast<int>(options.filter)));
     const Bytes pixels = noise(source.format, source.width, source.height, random_);
-    Canvas from(context(), place(source, !one_in(4)), pixels);
-    Canvas to(context(), place(made, one_in(2)), {});
-    if (context().is_gpu()) {
-      Transform(context(), options).apply(from.frame(), to.frame(), Stream(context()));
-    } else {
-      run_kernels_on_host(from.frame(), options, to.frame());
+    const Components wanted =
+        reference(source, components_of(source.format, source.width, source.height, pixels), options);
+    Canvas from(context(), place(source, job.aligned), pixels);
+    const Placement target = place(made, one_in(2));
+
+    std::map<Kernel, Bytes> outputs;
+    for (const Kernel kernel : {Kernel::plain, Kernel::matrix, Kernel::rgb}) {
+      SCOPED_TRACE(fmt::format("kernel {}", static_cast<int>(kernel)));
+      Canvas to(context(), target, {});
+      if (!run_kernel(kernel, context(), from.frame(), options, to.frame())) continue;
+      EXPECT_TRUE(within(tolerance_of(kernel, job, plan), wanted, components_of(to.frame())));
+      EXPECT_TRUE(to.poison_is_whole());
+      outputs[kernel] = bytes_of(to.frame());
+      if (made.format.sample == Sample::u8) differences_[kernel].add(outputs[Kernel::plain], outputs[kernel]);
     }
-    const Sample sample = made.format.sample;
-    const bool is_nv12 =
-        source.format == formats::nv12 || source.format == PixelFormat{Layout::nv16, Sample::u8};
-    if (is_nv12 && (sample == Sample::u8 || sample == Sample::f16))
-      error = std::max(error, 0.4);  // Tensor cores
-    const double tolerance = is_float(sample)
-                                 ? (error / 255 + (sample == Sample::f16 ? 1e-3 : 0)) / options.deviation[0]
-                                 : std::ldexp(error, bit_depth(sample) - 8) + (plan.dithers ? 1 : 0.5);
-    const Components input = components_of(source.format, source.width, source.height, pixels);
-    EXPECT_TRUE(within(tolerance, reference(source, input, options), components_of(to.frame())));
-    EXPECT_TRUE(to.poison_is_whole());
+    const auto& [fastest, output] = *outputs.begin();
+    if (context().is_gpu()) {
+      Canvas to(context(), target, {});
+      Transform(context(), options).apply(from.frame(), to.frame(), Stream(context()));
+      // It uses small tiles for one picture, and others add their terms in another order.
+      if (fastest != Kernel::matrix || tiles_for(from.frame()) == detail::kernels::TileSize::small) {
+        EXPECT_TRUE(bytes_of(to.frame()) == output) << "Transform did not run the fastest kernel";
+      }
+      EXPECT_TRUE(within(tolerance_of(fastest, job, plan), wanted, components_of(to.frame())));
+      EXPECT_TRUE(to.poison_is_whole());
+    }
+    return fastest;
+  }
+
+  Kernel check(const PictureDescription& source, const TransformOptions& options) {
+    return check({source, options, !one_in(4)});
+  }
+
+  Kernel matrix_if_there() const {
+    return !context().is_gpu() || detail::kernels::has_matrix_kernel(context()) ? Kernel::matrix
+                                                                                : Kernel::plain;
   }
 
   /// True `count` times, unless the test fails first.
   bool more_of(int count) const { return cases_ < count && !HasFailure(); }
 
   std::mt19937 random_{20240229};
+  std::map<Kernel, Differences> differences_;
 
  private:
   int cases_ = 0;
@@ -228,11 +305,15 @@ TEST_P(Kernels, ConvertNv12ToRgbOfTheSameSize) {
     TransformOptions options{.format = PixelFormat{layouts[from_to(0, 5)], Sample::u8}};
     if (source.width > 17 && source.height > 3 && one_in(3))
       options.crop = Rect{16, 2, source.width - 17, source.height - 3};
-    check(source, options);
+    EXPECT_EQ(check({source, options, true}), Kernel::rgb);
   }
+  // Both work in float, and differ only where a value lies all but halfway between two codes.
+  EXPECT_LT(differences_[Kernel::rgb].share(), 1e-4);
 }
 
 TEST_P(Kernels, ResampleNv12OnTheTensorCores) {
+  if (matrix_if_there() != Kernel::matrix) GTEST_SKIP() << "this GPU has no tensor cores";
+  int on_tensor_cores = 0;
   while (more_of(250)) {
     const PictureDescription source{{one_in(4) ? Layout::nv16 : Layout::nv12, Sample::u8},
                                     any_side(),
@@ -241,16 +322,20 @@ TEST_P(Kernels, ResampleNv12OnTheTensorCores) {
     TransformOptions options = any_geometry(source);
     options.format = {any_format().layout, one_in(3) ? Sample::f16 : Sample::u8};
     options.matrix = one_in(4) ? ColorMatrix::bt709 : ColorMatrix::unspecified;
-    check(source, options);
+    on_tensor_cores += check({source, options, true}) == Kernel::matrix ? 1 : 0;
   }
+  EXPECT_GE(on_tensor_cores, 240);  // A few jobs do not suit them.
+  EXPECT_LT(differences_[Kernel::matrix].share(), 0.015);
+  EXPECT_LT(differences_[Kernel::matrix].bias(), 0.001);
 }
 
 TEST_P(Kernels, ResizePicturesOfManyTiles) {
   for (const Filter filter : {Filter::nearest, Filter::bicubic, Filter::lanczos}) {
-    check({formats::nv12, 960, 540}, {.width = 480, .filter = filter});
+    EXPECT_EQ(check({{formats::nv12, 960, 540}, {.width = 480, .filter = filter}, true}), matrix_if_there());
   }
-  check({formats::nv12, 960, 540},
-        {.width = 112, .height = 112, .format = PixelFormat{Layout::rgb_planar, Sample::f16}});
+  const TransformOptions for_network{
+      .width = 112, .height = 112, .format = PixelFormat{Layout::rgb_planar, Sample::f16}};
+  EXPECT_EQ(check({{formats::nv12, 960, 540}, for_network, true}), matrix_if_there());
   check({formats::p010, 320, 180},
         {.width = 333, .height = 701, .format = formats::bgra, .fit = Fit::letterbox, .turn = {90}});
   check({formats::nv12, 200, 150}, {.format = formats::yuv420p, .turn = {270}});
@@ -265,9 +350,9 @@ TEST_P(Kernels, BlendAnOverlay) {
     options.format = any_format();
     const int width = from_to(1, 30);
     const int height = from_to(1, 30);
-    options.overlay = {frame_from(Context::cpu(), formats::rgba, width, height,
-                                  noise(formats::rgba, width, height, random_)),
-                       from_to(0, 9), from_to(0, 9), one_in(2) ? 1.F : 0.6F};
+    options.overlay = {
+        frame_from(context(), formats::rgba, width, height, noise(formats::rgba, width, height, random_)),
+        from_to(0, 9), from_to(0, 9), one_in(2) ? 1.F : 0.6F};
     check(source, options);
   }
 }
@@ -284,7 +369,7 @@ TEST_P(Kernels, MapHdrToSdr) {
     options.dither = false;
     // Gamma is infinitely steep at black, where a colour leaves the gamut, so a float's last digits show
     // there.
-    check(source, options, 2.5);
+    EXPECT_EQ(check({source, options, !one_in(4), 2.5}), Kernel::plain);
   }
 }
 
