@@ -221,25 +221,35 @@ void measure_decoding(const Context& gpu, const std::string& clip) {
     static_cast<void>(last.access());
     return std::pair(reader.status().frames, watch.seconds());
   };
-  // A first pass opens the decoders and allocates the frames, which the context keeps.
-  const auto decode_warm = [&](const TransformOptions& options) {
-    decode(options);
-    return decode(options);
-  };
-  const auto [frames, alone] = decode_warm({});
+  const std::pair<const char*, TransformOptions> jobs[] = {{"alone", {}},
+                                                           {"to 224x224 float16", for_network},
+                                                           {"to 720p", {.height = 720}},
+                                                           {"a quarter turn", {.turn = {90}}},
+                                                           {"to RGB", {.format = formats::rgb}}};
+  // The jobs take turns, so that none meets a colder card than the others. Before each timed pass another
+  // opens the decoders and allocates that job's frames, which the context keeps.
+  constexpr int rounds = 5;
+  const std::int64_t frames = decode({}).first;
+  std::vector<std::vector<double>> times(std::size(jobs));
+  for (int round = 0; round < rounds; ++round) {
+    for (std::size_t job = 0; job < std::size(jobs); ++job) {
+      const auto& [name, options] = jobs[job];
+      decode(options);
+      const auto [count, seconds] = decode(options);
+      if (count != frames)
+        throw std::runtime_error(fmt::format("{} gave {} frames of {}", name, count, frames));
+      times[job].push_back(seconds);
+    }
+  }
   fmt::print(
       "\n| decode, from opening to the last frame | fps | of decode alone (target 95%) |\n|---|--:|---|\n");
-  fmt::print("| alone | {:.0f} | |\n", static_cast<double>(frames) / alone);
-  const std::pair<const char*, TransformOptions> transforms[] = {{"to 224x224 float16", for_network},
-                                                                 {"to 720p", {.height = 720}},
-                                                                 {"a quarter turn", {.turn = {90}}},
-                                                                 {"to RGB", {.format = formats::rgb}}};
-  for (const auto& [name, options] : transforms) {
-    const auto [count, seconds] = decode_warm(options);
-    if (count != frames)
-      throw std::runtime_error(fmt::format("{} gave {} frames of {}", name, count, frames));
-    fmt::print("| {} | {:.0f} | {:.1f}% {} |\n", name, static_cast<double>(frames) / seconds,
-               100 * alone / seconds, verdict(alone >= 0.95 * seconds));
+  const double alone = median(times[0]);
+  for (std::size_t job = 0; job < std::size(jobs); ++job) {
+    const double seconds = median(times[job]);
+    const std::string share =
+        fmt::format("{:.1f}% {}", 100 * alone / seconds, verdict(alone >= 0.95 * seconds));
+    fmt::print("| {} | {:.0f} | {} |\n", jobs[job].first, static_cast<double>(frames) / seconds,
+               job == 0 ? "" : share);
   }
 }
 
