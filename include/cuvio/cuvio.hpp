@@ -16,6 +16,7 @@
 #include "cuvio/appearance.hpp"
 #include "cuvio/backend.hpp"
 #include "cuvio/checksum.hpp"
+#include "cuvio/compression_options.hpp"
 #include "cuvio/context.hpp"
 #include "cuvio/decoder.hpp"
 #include "cuvio/deinterlacer.hpp"

@@ -12,10 +12,12 @@ from ._frames import Frame, FrameBatch
 from ._index import FrameIndex
 from ._information import decoder_capabilities, encoder_capabilities, list_devices, probe, trim
 from ._inputs import Url
+from ._overlay import Overlay
 from ._reader import VideoReader
 from ._records import (
     BackendInfo,
     Capabilities,
+    Chapter,
     CodecCapability,
     DeviceInfo,
     FileInfo,
@@ -34,6 +36,7 @@ __version__ = _native.version()
 __all__ = [
     "BackendInfo",
     "Capabilities",
+    "Chapter",
     "CodecCapability",
     "DeviceInfo",
     "Error",
@@ -41,6 +44,7 @@ __all__ = [
     "Frame",
     "FrameBatch",
     "FrameIndex",
+    "Overlay",
     "ReaderStatus",
     "Rendition",
     "Track",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterable
+from dataclasses import astuple
 from fractions import Fraction
 from typing import Any, Literal, Protocol, TypeAlias
 
@@ -58,9 +59,11 @@ def native_arguments(given: dict[str, Any], *left_out: str) -> dict[str, Any]:
     for name, convert in (("device", device_name), ("frame_rate", rate_fraction)):
         arguments[name] = convert(arguments.get(name))
     # 5e6 is a float.
-    for name in ("bitrate", "max_bitrate", "audio_bitrate", "buffer_bytes"):
+    for name in ("audio_bitrate", "buffer_bytes"):
         if isinstance(arguments.get(name), float):
             arguments[name] = round(arguments[name])
+    if arguments.get("chapters") is not None:
+        arguments["chapters"] = [astuple(chapter) for chapter in arguments["chapters"]]
     return arguments
 
 

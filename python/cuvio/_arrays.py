@@ -41,6 +41,10 @@ def describe(array: Any, stream_on: Callable[[str], int], gpu: str) -> Array:
     # NumPy's own DLPack refuses some read-only and oddly strided arrays.
     if hasattr(array, "__dlpack__") and not hasattr(array, "__array_interface__"):
         return _through_dlpack(array, "cpu", None)
+    return on_host(array)
+
+
+def on_host(array: Any) -> Array:
     import numpy  # It takes longer to import than all the rest.
 
     host = numpy.asarray(array)

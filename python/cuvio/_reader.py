@@ -25,6 +25,7 @@ from ._errors import InvalidArgumentError, NoLengthError, OutOfRangeError, make_
 from ._frames import Frame, FrameBatch
 from ._index import FrameIndex
 from ._inputs import Source, survives_fork
+from ._overlay import Overlay
 from ._records import ReaderStatus, Track
 from ._session import Pass, Session
 
@@ -56,6 +57,7 @@ class VideoReader:
         mean: Floating-point values become (value - mean) / std. One number, or those of red, green and blue.
         std: See `mean`.
         tone_map: Whether to map HDR to SDR. By default it is, where it becomes RGB or 8 bits.
+        overlay: A picture to blend over each frame.
         deinterlace: Makes interlaced frames progressive.
         track: The Track.index of the video to read. By default the one that a player would show.
         backend: "hardware" fails where NVDEC cannot decode the video, and "software" never uses it.
@@ -84,6 +86,7 @@ class VideoReader:
         mean: float | Sequence[float] | None = None,
         std: float | Sequence[float] | None = None,
         tone_map: bool | None = None,
+        overlay: Overlay | None = None,
         deinterlace: bool = False,
         track: int | None = None,
         backend: Backend = "automatic",

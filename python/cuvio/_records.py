@@ -52,6 +52,15 @@ class Track:
 
 
 @dataclass(frozen=True)
+class Chapter:
+    """A named part of a file, on the clock of its frames."""
+
+    start_seconds: float
+    end_seconds: float
+    title: str = ""
+
+
+@dataclass(frozen=True)
 class FileInfo:
     """What a file's header says. `container` is FFmpeg's name for its format."""
 
@@ -59,6 +68,7 @@ class FileInfo:
     duration_seconds: float | None
     tags: dict[str, str]
     tracks: tuple[Track, ...]
+    chapters: tuple[Chapter, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from typing import Any
 from . import _native
 from ._arguments import Backend, Crop, Device, Filter, Fit, Path, Rate, Size, Tuning, native_arguments
 from ._inputs import Source, native_input
-from ._records import Track, TranscodeProgress, TranscodeResult
+from ._overlay import Overlay
+from ._records import Chapter, Track, TranscodeProgress, TranscodeResult
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ def transcode(
     crop: Crop | None = None,
     upright: bool = True,
     tone_map: bool | None = None,
+    overlay: Overlay | None = None,
     deinterlace: bool = False,
     track: int | None = None,
     decoder_backend: Backend = "automatic",
@@ -70,14 +72,19 @@ def transcode(
     lossless: bool = False,
     constant_bitrate: bool = False,
     max_bitrate: int | None = None,
+    buffer_bits: int | None = None,
     gop: int | None = None,
+    scene_cuts: bool = True,
     b_frames: int | None = None,
+    lookahead: int | None = None,
+    adaptive_quantization: bool | None = None,
     libavcodec_options: Mapping[str, str] | None = None,
     container: str | None = None,
     fragmented: bool = False,
     segment_seconds: float = 6,
     overwrite: bool = False,
     tags: Mapping[str, str] | None = None,
+    chapters: Iterable[Chapter] | None = None,
     on_progress: Callable[[TranscodeProgress], object] | None = None,
 ) -> TranscodeResult:
     """Encodes a video anew and carries its other tracks along.
@@ -97,6 +104,7 @@ def transcode(
         audio_codec: "aac", "opus" or "flac"; or "copy", to convert only what the container cannot hold.
         audio_bitrate: Bits per second of each audio track, which is then always coded anew.
         renditions: Sizes to make from one decode: a file each, or the variants of one HLS playlist.
+        chapters: On the output's clock. By default the input's, cut to the part that is kept.
         on_progress: Is called after each frame.
     """
     arguments = native_arguments(locals(), "source", "output")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import threading
 import warnings
 from collections.abc import Iterable, Mapping
@@ -13,7 +14,7 @@ from . import _arrays, _native
 from ._arguments import Backend, Device, Format, Path, Rate, Tuning, as_list, native_arguments
 from ._errors import InvalidArgumentError
 from ._frames import Frame, FrameBatch
-from ._records import WriterStatus
+from ._records import Chapter, WriterStatus
 
 _Self = TypeVar("_Self", bound="VideoWriter")
 
@@ -33,24 +34,15 @@ class VideoWriter:
         channels_first: Whether arrays are (C, H, W). By default, unless their last axis is 1, 3 or 4 long.
         codec: "h264", "hevc", "av1" or "vp9". By default H.264, if the container holds it.
         backend: "hardware" fails where NVENC cannot do the job, and "software" never uses it.
-        encoder: One of libavcodec's encoders, in place of the backend's choice: "libx264", "ffv1".
+        encoder: A back end, such as "nvenc", or one of libavcodec's encoders, such as "libx264" or "ffv1".
         pixel_format: The chroma subsampling and depth to code: "yuv444p". By default what plays everywhere.
-        preset: From "p1", the fastest, to "p7", the best; or one of x264's names. By default "p4".
-        tuning: The two for low latency hold no frame back.
-        quality: Constant quality, from 1, the best, to 51. It is 23 unless one of the next three is given.
-        qp: A constant quantiser, from 0 to 51.
-        bitrate: The average, in bits per second.
-        lossless: Keeps every sample of the coded format exactly.
-        constant_bitrate: Holds `bitrate` throughout, not on average.
-        max_bitrate: A cap on `quality` or on a variable `bitrate`.
-        gop: The most frames from one key frame to the next.
-        b_frames: The most B-frames in a row.
-        libavcodec_options: For a libavcodec encoder, as on ffmpeg's command line: {"x264-params": "ref=1"}.
+        {compression options}
         container: In place of the extension: "mp4", "mkv", "ts".
         fragmented: Writes MP4 in fragments.
         segment_seconds: The length of HLS segments.
         overwrite: Without it, an existing file is a FileExistsError.
         tags: Of the file: {"title": "A walk"}.
+        chapters: Those that start after the last frame are left out.
 
     Raises:
         Error: If the file cannot be written, or an argument is wrong.
@@ -76,14 +68,19 @@ class VideoWriter:
         lossless: bool = False,
         constant_bitrate: bool = False,
         max_bitrate: int | None = None,
+        buffer_bits: int | None = None,
         gop: int | None = None,
+        scene_cuts: bool = True,
         b_frames: int | None = None,
+        lookahead: int | None = None,
+        adaptive_quantization: bool | None = None,
         libavcodec_options: Mapping[str, str] | None = None,
         container: str | None = None,
         fragmented: bool = False,
         segment_seconds: float = 6,
         overwrite: bool = False,
         tags: Mapping[str, str] | None = None,
+        chapters: Iterable[Chapter] | None = None,
     ) -> None:
         arguments = native_arguments(locals(), "self", "path")
         self._awaits_finish = False
@@ -129,6 +126,14 @@ class VideoWriter:
         with self._lock:
             self._native.request_key_frame()
 
+    def set_bitrate(self, bits_per_second: float) -> None:
+        """Changes `bitrate` from the next frame on; the cap and the buffer keep their proportion to it.
+
+        It is an error, after which the writer works on, if the encoder cannot do that.
+        """
+        with self._lock:
+            self._native.set_bitrate(round(bits_per_second))
+
     def finish(self) -> None:
         """Encodes what is queued and completes the file. It is an error if there was no frame."""
         with self._lock:
@@ -152,6 +157,19 @@ class VideoWriter:
 
     def __repr__(self) -> str:
         return f"<cuvio.VideoWriter of {self._path!r}>"
+
+
+def _with_compression_help(docstring: str) -> str:
+    """Puts in the library's own words for its options."""
+    options = _native.compression_help().items()
+    return re.sub(
+        r"( *)\{compression options\}\n",
+        lambda line: "".join(f"{line[1]}{name}: {words}.\n" for name, words in options),
+        docstring,
+    )
+
+
+VideoWriter.__doc__ = _with_compression_help(VideoWriter.__doc__ or "")
 
 
 def _times(seconds: Any, count: int) -> list[float | None]:

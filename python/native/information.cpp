@@ -5,6 +5,7 @@
 
 #include "bindings.hpp"
 #include "contexts.hpp"
+#include "cuvio/compression_options.hpp"
 #include "cuvio/decoder.hpp"
 #include "cuvio/devices.hpp"
 #include "cuvio/resources.hpp"
@@ -51,22 +52,37 @@ nb::object video_record(const VideoDescription& video) {
       "color_transfer"_a = to_string(look.color.transfer), "color_range"_a = to_string(look.color.range));
 }
 
+nb::object chapter_record(const Chapter& chapter) {
+  const auto title = chapter.tags.find("title");
+  return record_type("Chapter")(chapter.start_seconds, chapter.end_seconds,
+                                text(title == chapter.tags.end() ? "" : title->second));
+}
+
+nb::dict compression_help() {
+  nb::dict help;
+  for (const CompressionOption& option : compression_options()) help[text(option.name)] = describe(option);
+  return help;
+}
+
 nb::object probe(const Source& source) {
   struct Found {
     std::string container;
     std::optional<double> duration_seconds;
     Tags tags;
     std::vector<Track> tracks;
+    std::vector<Chapter> chapters;
   };
   const auto open = [source] {
     const Demuxer demuxer(source.input, {.stop = source.stop.get_token()});
-    return Found{demuxer.container(), demuxer.duration_seconds(), demuxer.tags(), demuxer.tracks()};
+    return Found{demuxer.container(), demuxer.duration_seconds(), demuxer.tags(), demuxer.tracks(),
+                 demuxer.chapters()};
   };
   const Found found = result_of(open, source.canceller());
   return record_type("FileInfo")(
       "container"_a = found.container, "duration_seconds"_a = found.duration_seconds,
       "tags"_a = dict_of(found.tags),
-      "tracks"_a = tuple_of(found.tracks, [](const Track& track) { return record_of(track); }));
+      "tracks"_a = tuple_of(found.tracks, [](const Track& track) { return record_of(track); }),
+      "chapters"_a = tuple_of(found.chapters, chapter_record));
 }
 
 nb::tuple device_records() {
@@ -139,6 +155,7 @@ nb::object record_of(const WriterStatus& status) {
 
 void bind_information(nb::module_& module) {
   module.def("version", [] { return text(version()); });
+  module.def("compression_help", compression_help);
   module.def("probe", probe);
   module.def("list_devices", device_records);
   module.def("decoder_capabilities", capabilities_record<decoder_capabilities>, nb::arg().none());

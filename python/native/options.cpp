@@ -3,9 +3,13 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <cmath>
+
 #include "contexts.hpp"
+#include "cuvio/compression_options.hpp"
 
 namespace cuvio::python {
 namespace {
@@ -37,23 +41,60 @@ void take_backend(const Arguments& arguments, const char* name, Backend& backend
       {{"automatic", Backend::automatic}, {"hardware", Backend::hardware}, {"software", Backend::software}});
 }
 
+template <class Value>
+void take_option(const Arguments& arguments, const char* name, Value& field) {
+  arguments.take(name, field);
+}
+
+void take_option(const Arguments& arguments, const char* name, Tuning& tuning) {
+  if (const auto word = arguments.get<std::string>(name)) tuning = parse_tuning(*word);
+}
+
+/// 5e6 is a float.
+void take_option(const Arguments& arguments, const char* name, std::int64_t& bits) {
+  const double given = arguments.get<double>(name).value_or(0);
+  if (!(std::abs(given) < 1e18)) arguments.reject(name);
+  bits = std::llround(given);
+}
+
 Compression compression_of(const Arguments& arguments) {
   Compression compression;
-  arguments.take("preset", compression.preset);
-  arguments.choose("tuning", compression.tuning,
-                   {{"quality", Tuning::quality},
-                    {"low_latency", Tuning::low_latency},
-                    {"ultra_low_latency", Tuning::ultra_low_latency}});
-  arguments.take("quality", compression.quality);
-  arguments.take("qp", compression.qp);
-  arguments.take("bitrate", compression.bitrate);
-  arguments.take("lossless", compression.lossless);
-  arguments.take("constant_bitrate", compression.constant_bitrate);
-  arguments.take("max_bitrate", compression.max_bitrate);
-  arguments.take("gop", compression.gop);
-  arguments.take("b_frames", compression.b_frames);
-  arguments.take("libavcodec_options", compression.libavcodec_options);
+  for (const CompressionOption& option : compression_options()) {
+    const std::string name(option.name);
+    std::visit([&](auto field) { take_option(arguments, name.c_str(), compression.*field); }, option.field);
+  }
   return compression;
+}
+
+void take_chapters(const Arguments& arguments, WriterOptions& options) {
+  std::vector<std::tuple<double, double, std::string>> given;
+  if (!arguments.take("chapters", given)) return;
+  options.chapters.emplace();
+  for (const auto& [start, end, title] : given) {
+    if (!(start <= end)) throw Error(ErrorCode::invalid_argument, "a chapter cannot end before it starts");
+    options.chapters->push_back({start, end, title.empty() ? Tags() : Tags{{"title", title}}});
+  }
+}
+
+Frame overlay_picture(const Arguments& arguments) {
+  const auto path = arguments.get<nb::bytes>("path");
+  if (!path) return copy_into(FramePool(Context::cpu()), picture_of(arguments));
+  return result_of([path = path_of(*path)] {
+    std::optional<Frame> picture = VideoReader(path, {.context = Context::cpu()}).read();
+    if (!picture) throw Error(ErrorCode::invalid_data, path + ": it holds no picture");
+    return *picture;
+  });
+}
+
+void take_overlay(const Arguments& arguments, TransformOptions& transform) {
+  const nb::object given = arguments.find("overlay");
+  if (given.is_none()) return;
+  if (!nb::hasattr(given, "_native_arguments")) arguments.reject("overlay");
+  const Arguments own(nb::cast<nb::dict>(given.attr("_native_arguments")()));
+  Overlay& overlay = transform.overlay.emplace(Overlay{overlay_picture(own)});
+  own.take("x", overlay.x);
+  own.take("y", overlay.y);
+  own.take("opacity", overlay.opacity);
 }
 
 }  // namespace
@@ -81,6 +122,19 @@ PixelFormat array_format(const Arguments& arguments) {
       {{"uint8", Sample::u8}, {"uint16", Sample::u16}, {"float16", Sample::f16}, {"float32", Sample::f32}});
   if (arguments.get<bool>("channels_first").value_or(false)) format.layout = in_planes(format.layout);
   return format;
+}
+
+StridedPicture picture_of(const Arguments& arguments) {
+  StridedPicture picture{.context = context_for(arguments.get<std::string>("device")),
+                         .format = array_format(arguments)};
+  // NOLINTBEGIN(performance-no-int-to-ptr): Python passes them as numbers.
+  picture.data = reinterpret_cast<std::uint8_t*>(arguments.get<std::uintptr_t>("address").value());
+  if (const auto stream = arguments.get<std::uintptr_t>("stream"))
+    picture.stream = reinterpret_cast<CUstream>(*stream);
+  // NOLINTEND(performance-no-int-to-ptr)
+  arguments.take("shape", picture.shape);
+  arguments.take("strides", picture.strides);
+  return picture;
 }
 
 const char* dtype_name(Sample sample) {
@@ -125,6 +179,7 @@ ReaderOptions reader_options(const Arguments& arguments) {
                     {"lanczos", Filter::lanczos},
                     {"area", Filter::area}});
   arguments.take("upright", transform.upright);
+  take_overlay(arguments, transform);
   if (const auto on = arguments.get<bool>("tone_map")) transform.tone_map = *on ? ToneMap::on : ToneMap::off;
 
   const auto device = arguments.get<std::string>("device");
@@ -145,6 +200,7 @@ WriterOptions writer_options(const Arguments& arguments) {
   arguments.take("fragmented", options.fragmented);
   arguments.take("segment_seconds", options.segment_seconds);
   arguments.take("tags", options.tags);
+  take_chapters(arguments, options);
   return options;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "arrays.hpp"
 #include "cuvio/error.hpp"
 #include "cuvio/video_reader.hpp"
 #include "cuvio/video_writer.hpp"
@@ -49,15 +50,19 @@ class Arguments {
 
   nb::object find(const char* name) const;
 
- private:
+  /// Raises a TypeError that shows the value.
   [[noreturn]] void reject(const char* name) const;
 
+ private:
   nb::dict arguments_;
 };
 
 /// From the arguments "format", "dtype" and "channels_first".
 PixelFormat array_format(const Arguments& arguments);
 const char* dtype_name(Sample sample);
+
+/// From one of the results of pictures_in() in cuvio/_arrays.py.
+StridedPicture picture_of(const Arguments& arguments);
 
 void take_size(const Arguments& arguments, TransformOptions& transform);
 

@@ -45,6 +45,10 @@ class Writer {
   nb::object status() const { return record_of(opened()->status()); }
   void request_key_frame() { opened()->request_key_frame(); }
 
+  void set_bitrate(std::int64_t bits_per_second) {
+    run([bits_per_second](VideoWriter& writer) { writer.set_bitrate(bits_per_second); });
+  }
+
   /// A stream for a producer to order its work before.
   std::uintptr_t stream_on(const std::string& device) {
     const Context context = context_for(device);
@@ -54,17 +58,7 @@ class Writer {
 
   /// See StridedPicture. Without a stream, all work on the picture's device is waited for.
   void write_array(const nb::dict& dict, std::optional<double> seconds) {
-    const Arguments arguments(dict);
-    StridedPicture picture{.context = context_for(arguments.get<std::string>("device")),
-                           .format = array_format(arguments)};
-    // NOLINTBEGIN(performance-no-int-to-ptr): Python passes them as numbers.
-    picture.data = reinterpret_cast<std::uint8_t*>(arguments.get<std::uintptr_t>("address").value());
-    if (const auto stream = arguments.get<std::uintptr_t>("stream"))
-      picture.stream = reinterpret_cast<CUstream>(*stream);
-    // NOLINTEND(performance-no-int-to-ptr)
-    arguments.take("shape", picture.shape);
-    arguments.take("strides", picture.strides);
-
+    const StridedPicture picture = picture_of(Arguments(dict));
     Frame frame;
     without_gil([&, pool = pool_for(picture.context)] {
       if (!picture.stream) picture.context.synchronize();
@@ -147,6 +141,7 @@ void bind_writer(nb::module_& module) {
       .def(nb::init<const nb::bytes&, const nb::dict&>())
       .def("status", &Writer::status)
       .def("request_key_frame", &Writer::request_key_frame)
+      .def("set_bitrate", &Writer::set_bitrate)
       .def("stream_on", &Writer::stream_on)
       .def("write_array", &Writer::write_array, nb::arg(), nb::arg().none())
       .def("write_frame", &Writer::write_frame, nb::arg(), nb::arg().none())

@@ -44,6 +44,7 @@ def test_all_that_is_public_is_documented() -> None:
 
 def test_transcode_has_the_defaults_of_the_reader_and_the_writer() -> None:
     own = inspect.signature(cuvio.transcode).parameters
+    assert own.keys() >= cuvio._native.compression_help().keys()
     for kind in (cuvio.VideoReader, cuvio.VideoWriter):
         theirs = inspect.signature(kind).parameters
         assert all(own[name] == theirs[name] for name in own.keys() & theirs.keys())

@@ -1,6 +1,7 @@
 """VideoWriter and transcode()."""
 
 import gc
+import pickle
 from collections.abc import Callable
 from fractions import Fraction
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pytest
-from support import FRAMES, LAYOUTS, RATE, Array, Clip, psnr, written_exactly
+from support import FRAMES, LAYOUTS, RATE, Array, Clip, ffmpeg, psnr, written_exactly
 
 import cuvio
 
@@ -136,12 +137,84 @@ def test_wrong_frames_leave_the_writer_working(clip: Clip, out: Path) -> None:
         ({"format": "yuv420p"}, "pixel_format"),
         ({"codec": "divx"}, "h264"),
         ({"quality": 20, "bitrate": 1e6}, "bitrate"),
+        ({"lookahead": 251}, "lookahead cannot be 251: it must be from 0 to 250"),
+        ({"buffer_bits": 1e6}, "a buffer size needs a bitrate"),
+        ({"tuning": "film"}, "low_latency"),
+        ({"chapters": [cuvio.Chapter(2, 1)]}, "cannot end before it starts"),
     ],
     ids=str,
 )
 def test_wrong_arguments(out: Path, options: Any, words: str) -> None:
     with pytest.raises(ValueError, match=words):
         cuvio.VideoWriter(out, **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "setting"),
+    [
+        ({"lookahead": 7}, b" rc_lookahead=7 "),
+        ({"adaptive_quantization": False}, b" aq=1:0.00"),
+        ({"scene_cuts": False}, b" scenecut=0 "),
+        ({"bitrate": 2e5, "buffer_bits": 123e3}, b" vbv_bufsize=123 "),
+    ],
+    ids=str,
+)
+def test_options_reach_the_encoder(clip: Clip, out: Path, options: Any, setting: bytes) -> None:
+    """x264 writes its settings into the stream."""
+    with cuvio.VideoWriter(out, device="cpu", encoder="software", **options) as writer:
+        writer.write(clip.rgb[0])
+    assert setting in out.read_bytes()
+    cuvio.transcode(clip.path, out, device="cpu", end_seconds=0.1, overwrite=True, **options)
+    assert setting in out.read_bytes()
+
+
+def test_the_bitrate_changes_while_writing(clip: Clip, out: Path) -> None:
+    def size_with(later_bitrate: float) -> int:
+        rate: Any = {"bitrate": 20_000, "constant_bitrate": True, "tuning": "low_latency"}
+        with cuvio.VideoWriter(out, device="cpu", overwrite=True, **rate) as writer:
+            writer.write(clip.rgb[:5])
+            with pytest.raises(ValueError, match="bitrate cannot be 5"):
+                writer.set_bitrate(5)
+            writer.set_bitrate(later_bitrate)
+            writer.write(clip.rgb[5:30])
+        return writer.status.bytes
+
+    assert size_with(1e6) > 3 * size_with(20_000)
+
+
+def test_chapters(clip: Clip, out: Path) -> None:
+    chapters = (cuvio.Chapter(0, 1, "Départ"), cuvio.Chapter(1, 2, "Arrival"))
+    with cuvio.VideoWriter(out, device="cpu", preset="p1", chapters=chapters) as writer:
+        writer.write(clip.rgb[:50])
+    assert cuvio.probe(out).chapters == chapters
+    copy = out.with_name("copy.mkv")
+    for given, kept in ((None, chapters), (chapters[:1], chapters[:1]), ((), ())):
+        cuvio.transcode(out, copy, device="cpu", preset="p1", overwrite=True, chapters=given)
+        assert cuvio.probe(copy).chapters == kept
+
+
+def test_overlays(clip: Clip, out: Path, device: str) -> None:
+    logo = np.zeros((16, 32, 4), np.uint8)
+    logo[:, :16] = (255, 0, 0, 255)
+    video = cuvio.VideoReader(clip.path, device=device, overlay=cuvio.Overlay(logo, -1, 8))
+    shown = pickle.loads(pickle.dumps(video))[0].numpy()
+    expected = cuvio.VideoReader(clip.path, device=device)[0].numpy().copy()
+    expected[8:24, -32:-16] = (255, 0, 0)
+    assert np.abs(shown.astype(int) - expected).max() <= 2
+
+    white = out.with_name("white.png")
+    ffmpeg("-f lavfi -i color=white:32x32 -frames:v 1", white)
+    half = cuvio.Overlay(white, opacity=0.5)
+    cuvio.transcode(clip.path, out, device=device, end_seconds=0.1, quality=5, overlay=half)
+    corner = Clip(out, 160, 96).rgb[0, :30, :30]
+    assert corner.mean() == pytest.approx((clip.rgb[0, :30, :30].mean() + 255) / 2, abs=3)
+
+    with pytest.raises(TypeError, match="overlay cannot be"):
+        cuvio.VideoReader(clip.path, overlay=white)
+    with pytest.raises(ValueError, match="one picture, not 2"):
+        cuvio.VideoReader(clip.path, overlay=cuvio.Overlay(clip.rgb[:2]))
+    with pytest.raises(FileNotFoundError, match=r"missing\.png"):
+        cuvio.VideoReader(clip.path, overlay=cuvio.Overlay(out.with_name("missing.png")))
 
 
 def test_transcode(clip: Clip, out: Path, device: str) -> None:

@@ -1,12 +1,12 @@
 #include "encode/settings.hpp"
 
 #include <algorithm>
-#include <climits>
 #include <cmath>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "context/context_state.hpp"
+#include "cuvio/compression_options.hpp"
 #include "cuvio/transform.hpp"
 #include "encode/back_ends.hpp"
 #include "ffmpeg/av.hpp"
@@ -20,8 +20,6 @@ namespace {
 constexpr double default_quality = 23;
 constexpr int default_gop = 250;
 constexpr Rational default_frame_rate{25, 1};
-constexpr std::int64_t min_bits = 1000;     // x264 counts in thousands, and 0 turns its limits off.
-constexpr std::int64_t max_bits = INT_MAX;  // libavcodec's buffer size is an int.
 
 struct CodecNames {
   Codec codec;
@@ -57,12 +55,25 @@ Preset parse_preset(const std::string& name) {
        name);
 }
 
-template <class T>
-void require_within(const char* option, const std::optional<T>& value, T least, T most) {
-  if (value && !(*value >= least && *value <= most)) {
-    fail(ErrorCode::invalid_argument, "{} cannot be {}: it must be from {} to {}", option, *value, least,
+template <class Number>
+void require_within(std::string_view option, Number value, std::int64_t least, std::int64_t most) {
+  if (!(value >= static_cast<Number>(least) && value <= static_cast<Number>(most))) {
+    fail(ErrorCode::invalid_argument, "{} cannot be {}: it must be from {} to {}", option, value, least,
          most);
   }
+}
+
+void require_in_range(const CompressionOption& option, const Compression& compression) {
+  const auto check = [&]<class Value>(Value Compression::*field) {
+    const Value& value = compression.*field;
+    if constexpr (std::is_same_v<Value, std::int64_t>) {
+      if (value != 0) require_within(option.name, value, option.least, option.most);
+    } else if constexpr (std::is_same_v<Value, std::optional<int>> ||
+                         std::is_same_v<Value, std::optional<double>>) {
+      if (value) require_within(option.name, *value, option.least, option.most);
+    }
+  };
+  std::visit(check, option.field);
 }
 
 void require(bool condition, const char* message) {
@@ -70,14 +81,8 @@ void require(bool condition, const char* message) {
 }
 
 void validate_rate_control(const Compression& compression) {
-  require_within("quality", compression.quality, 1.0, 51.0);
-  require_within("qp", compression.qp, 0, 51);
   const bool has_bitrate = compression.bitrate != 0;
   const bool has_cap = compression.max_bitrate != 0;
-  if (has_bitrate) validate_bitrate("bitrate", compression.bitrate);
-  if (has_cap) validate_bitrate("max_bitrate", compression.max_bitrate);
-  if (compression.buffer_bits != 0) validate_bitrate("buffer_bits", compression.buffer_bits);
-
   const int targets =
       compression.quality.has_value() + compression.qp.has_value() + has_bitrate + compression.lossless;
   require(targets <= 1, "set only one of quality, qp, bitrate and lossless; max_bitrate caps a quality");
@@ -119,16 +124,14 @@ Rates Rates::with_average(std::int64_t bits_per_second) const {
 }
 
 void validate_bitrate(const char* option, std::int64_t bits) {
-  require_within<std::int64_t>(option, bits, min_bits, max_bits);
+  require_within(option, bits, min_bits, max_bits);
 }
 
 void validate(const EncoderOptions& options) {
   const Compression& compression = options.compression;
   parse_preset(compression.preset);
+  for (const CompressionOption& option : compression_options()) require_in_range(option, compression);
   validate_rate_control(compression);
-  require_within("gop", compression.gop, 1, INT_MAX);
-  require_within("b_frames", compression.b_frames, 0, 16);
-  require_within("lookahead", compression.lookahead, 0, 250);
   require(compression.tuning == Tuning::quality ||
               (compression.b_frames.value_or(0) == 0 && compression.lookahead.value_or(0) == 0),
           "low latency rules out B-frames and lookahead");

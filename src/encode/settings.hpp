@@ -1,11 +1,15 @@
 #pragma once
 
+#include <climits>
 #include <optional>
 #include <string>
 
 #include "cuvio/encoder.hpp"
 
 namespace cuvio::detail {
+
+constexpr std::int64_t min_bits = 1000;     // x264 counts in thousands, and 0 turns its limits off.
+constexpr std::int64_t max_bits = INT_MAX;  // libavcodec's buffer size is an int.
 
 enum class RateMode { quality, qp, variable, constant, lossless };
 
