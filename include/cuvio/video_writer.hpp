@@ -11,6 +11,7 @@
 namespace cuvio {
 
 class Muxer;
+struct TransformOptions;
 
 namespace detail {
 class Ladder;
@@ -105,7 +106,7 @@ class CUVIO_API VideoWriter {
 
  private:
   friend class detail::Ladder;
-  VideoWriter(Muxer muxer, const WriterOptions& options);
+  VideoWriter(Muxer muxer, const WriterOptions& options, const std::optional<TransformOptions>& first_step);
 
   class Impl;
   std::unique_ptr<Impl> impl_;

@@ -10,6 +10,7 @@
 #include "base/periods.hpp"
 #include "io/output.hpp"
 #include "mux/hls/hls.hpp"
+#include "transform/plan.hpp"
 #include "write/options.hpp"
 
 namespace cuvio::detail {
@@ -72,14 +73,22 @@ std::vector<Muxer> open_variants(const std::string& input, const std::string& ou
   return muxers;
 }
 
-TransformOptions resizing(const Rendition& rendition, const TransformOptions& before) {
-  return {.width = rendition.width,
-          .height = rendition.height,
-          .upright = before.upright,
-          .fit = before.fit,
-          .filter = before.filter,
-          .align = 2,
-          .background = before.background};
+/// What a rendition's writer does to a frame before it fits it to its encoder.
+std::optional<TransformOptions> first_step(const Rendition& rendition, const TranscodeOptions& options) {
+  const TransformOptions& wanted = options.reader.transform;
+  const bool is_left = writers_transform(options);
+  if (rendition.width == 0 && rendition.height == 0) return is_left ? std::optional(wanted) : std::nullopt;
+  TransformOptions step = is_left ? wanted
+                                  : TransformOptions{.upright = wanted.upright,
+                                                     .fit = wanted.fit,
+                                                     .filter = wanted.filter,
+                                                     .background = wanted.background};
+  step.width = rendition.width;
+  step.height = rendition.height;
+  step.align = 2;
+  step.pixel_aspect = {1, 1};
+  validate(step);
+  return step;
 }
 
 /// A GOP that the requested key frames cut short, unless frames come far faster than their nominal rate.
@@ -89,6 +98,12 @@ int spare_gop(Rational frame_rate, double seconds) {
 
 }  // namespace
 
+bool writers_transform(const TranscodeOptions& options) {
+  const TransformOptions& wanted = options.reader.transform;
+  return !options.on_frame && wanted.width == 0 && wanted.height == 0 &&
+         (options.renditions.empty() || (!wanted.overlay && wanted.align == 1));
+}
+
 bool Ladder::KeyFrames::falls_on(const Frame& frame) {
   const std::int64_t number = frames++;
   if (!every_frames && std::isnan(frame.seconds())) return false;
@@ -97,8 +112,7 @@ bool Ladder::KeyFrames::falls_on(const Frame& frame) {
 }
 
 Ladder::Ladder(const std::string& input, const std::string& output, const TranscodeOptions& options,
-               const WriterOptions& writer)
-    : stream_(writer.context.value()) {
+               const WriterOptions& writer) {
   const MuxerOptions muxing = muxer_options(writer);
   const bool hls = is_hls(output, muxing);
   const std::vector<Rendition> renditions =
@@ -120,12 +134,8 @@ Ladder::Ladder(const std::string& input, const std::string& output, const Transc
       own.compression.gop =
           key_frames_->every_frames.value_or(spare_gop(writer.frame_rate, key_frames_->every_seconds));
     }
-    std::optional<Transform> resize;
-    if (rendition.width != 0 || rendition.height != 0) {
-      resize.emplace(stream_.context(), resizing(rendition, options.reader.transform));
-    }
-    rungs_.push_back(
-        {VideoWriter(std::move(muxers[rungs_.size()]), own), std::move(resize), !hls || rungs_.empty()});
+    rungs_.push_back({VideoWriter(std::move(muxers[rungs_.size()]), own, first_step(rendition, options)),
+                      !hls || rungs_.empty()});
   }
 }
 
@@ -139,7 +149,7 @@ void Ladder::write(const Frame& frame) {
   const bool key_frame = key_frames_ && key_frames_->falls_on(frame);
   for (Rung& rung : rungs_) {
     if (key_frame) rung.writer.request_key_frame();
-    rung.writer.write(rung.resize ? rung.resize->apply(frame, stream_) : frame);
+    rung.writer.write(frame);
   }
 }
 

@@ -4,13 +4,16 @@
 #include <string>
 #include <vector>
 
-#include "cuvio/stream.hpp"
 #include "cuvio/transcode.hpp"
 
 namespace cuvio::detail {
 
-/// What transcode() writes: one VideoWriter, or one for each rendition with the resizing before it.
-/// The members are VideoWriter's.
+/// Whether the reader's transform is left to the writers, each of which joins it with its own work in one
+/// launch. The reader keeps one that a callback must see, one that renditions cannot do as they resize, and
+/// one that sets a size, since frames that shrink before they wait leave room for more decoders.
+bool writers_transform(const TranscodeOptions& options);
+
+/// What transcode() writes: one VideoWriter, or one for each rendition. The members are VideoWriter's.
 class Ladder {
  public:
   /// `writer` has a context, and stands in for that of the options. The file `input` is never replaced.
@@ -29,7 +32,6 @@ class Ladder {
  private:
   struct Rung {
     VideoWriter writer;
-    std::optional<Transform> resize;
     bool has_other_tracks;
   };
 
@@ -43,7 +45,6 @@ class Ladder {
     bool falls_on(const Frame& frame);
   };
 
-  Stream stream_;
   std::vector<Rung> rungs_;
   std::optional<KeyFrames> key_frames_;  // Unset where the encoder places them.
 };

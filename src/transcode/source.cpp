@@ -11,6 +11,7 @@
 #include "demux/demuxer_access.hpp"
 #include "ffmpeg/tracks.hpp"
 #include "index/nominal_rate.hpp"
+#include "transcode/ladder.hpp"
 #include "transcode/picture_extras.hpp"
 #include "transcode/tags.hpp"
 #include "transform/plan.hpp"
@@ -111,8 +112,10 @@ TranscodeSource::TranscodeSource(const Input& input, const TranscodeOptions& opt
 
 ReaderOptions TranscodeSource::reader_options() {
   ReaderOptions reading = options_.reader;
-  // A side that is worked out should come out even, or the writer would cut a row off.
   TransformOptions& transform = reading.transform;
+  validate(transform);
+  if (writers_transform(options_)) transform = {.upright = false};
+  // A side that is worked out should come out even, or the writer would cut a row off.
   if (transform.width != 0 || transform.height != 0) transform.align = std::lcm(transform.align, 2);
   reading.on_other_packet = [this](const Packet& packet) {
     try {
@@ -195,6 +198,9 @@ std::optional<Frame> TranscodeSource::read() {
   std::optional<Frame> frame = constant_rate_ ? constant_rate_->read() : read_excerpt();
   stopped_ = options_.stop.stop_requested();
   if (frame && !stopped_) {
+    // A crop that does not fit is the input's error, whoever applies it.
+    if (!has_given_frame_ && writers_transform(options_))
+      naming(demuxer_.name(), [&] { make_plan(description_of(*frame), options_.reader.transform); });
     has_given_frame_ = true;
     return frame;
   }

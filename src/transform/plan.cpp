@@ -227,6 +227,25 @@ Plan make_plan(const PictureDescription& source, const TransformOptions& options
   return plan;
 }
 
+std::optional<TransformOptions> joined(const PictureDescription& source, const TransformOptions& first,
+                                       const TransformOptions& second) {
+  const Plan before = make_plan(source, first);
+  const Plan after = make_plan(before.target, second);
+  // What was asked of the first, such as grey or fewer bits, would be undone. An overlay is tone mapped too.
+  const bool between_matters =
+      (first.format && !after.only_moves()) || (before.adds_to_values && after.tone_maps);
+  if (between_matters || after.adds_to_values || after.geometry.has_bars() || after.geometry.resizes())
+    return std::nullopt;
+
+  TransformOptions both = first;
+  both.format = after.target.format;
+  both.tone_map = second.tone_map;
+  take_if_specified(both.matrix, second.matrix);
+  take_if_specified(both.range, second.range);
+  return make_plan(source, both).target == after.target && after.geometry.turn == Turn{} ? std::optional(both)
+                                                                                         : std::nullopt;
+}
+
 }  // namespace detail
 
 PictureDescription description_of(const Frame& frame) {

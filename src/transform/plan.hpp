@@ -41,6 +41,11 @@ void validate(const TransformOptions& options);
 
 Plan make_plan(const PictureDescription& source, const TransformOptions& options);
 
+/// Options that make in one launch what `first` and then `second` make of such a source. There are none if
+/// `second` does more than to set the format and the colour, or if the picture between the two matters.
+std::optional<TransformOptions> joined(const PictureDescription& source, const TransformOptions& first,
+                                       const TransformOptions& second);
+
 bool is_float(Sample sample);
 bool is_hdr(ColorTransfer transfer);
 

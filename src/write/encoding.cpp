@@ -41,8 +41,10 @@ bool loses_field_order(const Encoder& encoder, const std::string& container) {
 
 }  // namespace
 
-WriterEncoding::WriterEncoding(const WriterOptions& options, const Muxer& muxer)
+WriterEncoding::WriterEncoding(const WriterOptions& options, std::optional<TransformOptions> first_step,
+                               const Muxer& muxer)
     : options_(options),
+      first_step_(std::move(first_step)),
       encoder_options_(encoder_options(options, muxer)),
       name_(muxer.name()),
       container_(muxer.container()) {
@@ -83,7 +85,8 @@ void WriterEncoding::close() noexcept {
 void WriterEncoding::open(const Frame& first) {
   const Context context = encoder_options_.context.value_or(first.context());
   const bool tags_orientation = container_traits(container_).holds_orientation;
-  fitter_.emplace(context, first, options_, codec_asked_for(encoder_options_), !tags_orientation);
+  fitter_.emplace(context, first, first_step_, options_, codec_asked_for(encoder_options_),
+                  !tags_orientation);
   encoder_options_.context = context;
   if (first.pts != no_timestamp) encoder_options_.time_base = first.time_base;
   encoder_.emplace(fitter_->video(), encoder_options_);

@@ -11,8 +11,9 @@ namespace cuvio::detail {
 /// A writer's encoder, which opens at the first frame and takes frames of any kind.
 class WriterEncoding {
  public:
-  /// Checks all that can be checked without a frame, and settles the codec.
-  WriterEncoding(const WriterOptions& options, const Muxer& muxer);
+  /// Checks all that can be checked without a frame, and settles the codec. See FrameFitter for `first_step`.
+  WriterEncoding(const WriterOptions& options, std::optional<TransformOptions> first_step,
+                 const Muxer& muxer);
 
   /// Returns the encoder, which may have packets ready.
   Encoder& send(const Frame& frame, bool key_frame);
@@ -33,6 +34,7 @@ class WriterEncoding {
 
   std::stop_source stop_;
   WriterOptions options_;
+  std::optional<TransformOptions> first_step_;
   EncoderOptions encoder_options_;
   std::string name_;
   std::string container_;

@@ -60,14 +60,22 @@ Rational frame_rate_of(const Frame& frame, Rational asked_for) {
   return rate;
 }
 
-FrameFitter::FrameFitter(const Context& context, const Frame& first, const WriterOptions& options,
+FrameFitter::FrameFitter(const Context& context, const Frame& first,
+                         const std::optional<TransformOptions>& first_step, const WriterOptions& options,
                          const std::string& codec, bool upright)
-    : context_(context), stream_(context), upright_(upright), first_(description_of(as_fitted(first))) {
+    : context_(context),
+      stream_(context),
+      upright_(upright),
+      step_options_(first_step),
+      first_source_(description_of(first)),
+      first_(first_step ? make_plan(first_source_, *first_step).target : first_source_) {
+  const Orientation orientation = first_.appearance.orientation;
+  first_.appearance = as_fitted(first_.appearance);
   const std::optional<Codec> known = codec_named(codec);
   const bool lossless = options.compression.lossless;
   const bool for_players = known && !lossless;
   const PixelFormat format =
-      options.format.value_or(for_players ? common_format(first.format(), *known) : first.format());
+      options.format.value_or(for_players ? common_format(first_.format, *known) : first_.format);
   first_options_ = lossless ? TransformOptions{.format = format}
                             : sized_for(make_plan(first_, {}).target, format, known, for_players);
 
@@ -77,16 +85,25 @@ FrameFitter::FrameFitter(const Context& context, const Frame& first, const Write
             .format = format,
             .frame_rate = frame_rate_of(first, options.frame_rate),
             .appearance = coded.appearance};
-  if (!upright) video_.appearance.orientation = first.appearance.orientation;
+  if (!upright) video_.appearance.orientation = orientation;
 }
 
-Frame FrameFitter::as_fitted(Frame frame) const {
-  if (!upright_) frame.appearance.orientation = {};
-  return frame;
+Appearance FrameFitter::as_fitted(Appearance appearance) const {
+  if (!upright_) appearance.orientation = {};
+  return appearance;
 }
 
 Frame FrameFitter::fit(const Frame& frame, const Encoder& encoder) {
-  const Frame source = as_fitted(frame);
+  if (step_options_ && !first_step_) {
+    first_step_.emplace(context_, *step_options_);
+    if (const auto both = joined(first_source_, *step_options_, options_for(encoder, true)))
+      joined_.emplace(context_, *both);
+  }
+  if (joined_ && frame.format() == first_source_.format && same_shape(description_of(frame), first_source_))
+    return joined_->apply(frame, stream_);
+
+  Frame source = first_step_ ? first_step_->apply(frame, stream_) : frame;
+  source.appearance = as_fitted(source.appearance);
   const bool has_first_shape = same_shape(description_of(source), first_);
   std::optional<Transform>& transform = has_first_shape ? as_first_ : between_bars_;
   if (!transform) transform.emplace(context_, options_for(encoder, has_first_shape));

@@ -15,8 +15,9 @@ Rational frame_rate_of(const Frame& frame, Rational asked_for);
 class FrameFitter {
  public:
   /// `codec` is FFmpeg's name. With `upright`, the container has no way to say how to turn the picture.
-  FrameFitter(const Context& context, const Frame& first, const WriterOptions& options,
-              const std::string& codec, bool upright);
+  /// Frames are fitted as if they had gone through `first_step`, as a rule within the same launch.
+  FrameFitter(const Context& context, const Frame& first, const std::optional<TransformOptions>& first_step,
+              const WriterOptions& options, const std::string& codec, bool upright);
 
   /// What to open the encoder with.
   const VideoDescription& video() const noexcept { return video_; }
@@ -26,16 +27,20 @@ class FrameFitter {
 
  private:
   /// Without an orientation that the container will tell.
-  Frame as_fitted(Frame frame) const;
+  Appearance as_fitted(Appearance appearance) const;
   TransformOptions options_for(const Encoder& encoder, bool has_first_shape) const;
 
   Context context_;
   Stream stream_;
   bool upright_;
-  PictureDescription first_;
+  std::optional<TransformOptions> step_options_;
+  PictureDescription first_source_;
+  PictureDescription first_;  // After the first step.
   TransformOptions first_options_;
   VideoDescription video_;
 
+  std::optional<Transform> joined_;  // Both steps, for frames of the first one's shape.
+  std::optional<Transform> first_step_;
   std::optional<Transform> as_first_;
   std::optional<Transform> between_bars_;
 };

@@ -22,8 +22,10 @@ constexpr int queue_capacity = 6 * frame_job;
 
 /// What the writer's thread works on, and keeps alive if it is left behind.
 struct Work {
-  Work(Muxer muxer, const WriterOptions& options)
-      : encoding(options, muxer), spare(options, muxer), output(std::move(muxer), options) {}
+  Work(Muxer muxer, const WriterOptions& options, const std::optional<TransformOptions>& first_step)
+      : encoding(options, first_step, muxer),
+        spare(options, first_step, muxer),
+        output(std::move(muxer), options) {}
 
   void write(const Frame& frame, bool key_frame) { output.take_from(encoding.send(frame, key_frame)); }
 
@@ -52,10 +54,10 @@ struct Work {
 
 class VideoWriter::Impl {
  public:
-  Impl(Muxer muxer, const WriterOptions& options)
+  Impl(Muxer muxer, const WriterOptions& options, const std::optional<TransformOptions>& first_step)
       : name_(muxer.name()),
         has_bitrate_(options.compression.bitrate != 0),
-        work_(std::make_shared<Work>(std::move(muxer), options)) {}
+        work_(std::make_shared<Work>(std::move(muxer), options, first_step)) {}
 
   ~Impl() {
     work_->encoding.cancel();
@@ -154,11 +156,12 @@ class VideoWriter::Impl {
 };
 
 VideoWriter::VideoWriter(const std::string& path, const WriterOptions& options)
-    : VideoWriter(Muxer(path, muxer_options(options)), options) {}
+    : VideoWriter(Muxer(path, muxer_options(options)), options, std::nullopt) {}
 
-VideoWriter::VideoWriter(Muxer muxer, const WriterOptions& options) {
+VideoWriter::VideoWriter(Muxer muxer, const WriterOptions& options,
+                         const std::optional<TransformOptions>& first_step) {
   const std::string name = muxer.name();
-  impl_ = naming(name, [&] { return std::make_unique<Impl>(std::move(muxer), options); });
+  impl_ = naming(name, [&] { return std::make_unique<Impl>(std::move(muxer), options, first_step); });
 }
 
 VideoWriter::~VideoWriter() { abandon_if_forked(impl_); }

@@ -3,7 +3,7 @@ add_library(video_writer_tests OBJECT video_writer_test.cpp)
 target_link_libraries(video_writer_tests PRIVATE cuvio_test_support cuvio_warnings)
 
 cuvio_add_test(writer_test
-  SOURCES picture_writer_test.cpp LIBRARIES encode_clips transform_reference video_writer_tests)
+  SOURCES fitting_test.cpp picture_writer_test.cpp LIBRARIES encode_clips transform_reference video_writer_tests)
 
 if(CUVIO_BUILD_PROGRAM)
   target_sources(writer_test PRIVATE output_test.cpp)
