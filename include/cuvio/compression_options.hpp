@@ -36,7 +36,7 @@ struct CompressionOption {
 CUVIO_API std::span<const CompressionOption> compression_options() noexcept;
 
 /// The option's help, followed by its range if that is a narrow one.
-CUVIO_API std::string describe(const CompressionOption& option);
+CUVIO_API std::string help_of(const CompressionOption& option);
 
 /// Takes the usual names in either case: "low_latency", "low-latency", "zerolatency", "ull".
 CUVIO_API Tuning parse_tuning(const std::string& name);

@@ -60,7 +60,7 @@ nb::object chapter_record(const Chapter& chapter) {
 
 nb::dict compression_help() {
   nb::dict help;
-  for (const CompressionOption& option : compression_options()) help[text(option.name)] = describe(option);
+  for (const CompressionOption& option : compression_options()) help[text(option.name)] = help_of(option);
   return help;
 }
 

@@ -49,9 +49,9 @@ void add_flag(Command& command, Option option, Compression& compression) {
     std::visit([&](auto field) { store(text, option, compression.*field); }, option.field);
   };
   const std::string flag(option.flag);
-  if (option.value_name.empty()) return command.flag(flag, describe(option), [take] { take("on"); });
+  if (option.value_name.empty()) return command.flag(flag, help_of(option), [take] { take("on"); });
   const bool counts_bits = std::holds_alternative<std::int64_t Compression::*>(option.field);
-  command.option(flag, std::string(option.value_name), describe(option) + (counts_bits ? ": 5M or 800k" : ""),
+  command.option(flag, std::string(option.value_name), help_of(option) + (counts_bits ? ": 5M or 800k" : ""),
                  take);
 }
 

@@ -46,7 +46,7 @@ constexpr CompressionOption table[] = {
 
 std::span<const CompressionOption> compression_options() noexcept { return table; }
 
-std::string describe(const CompressionOption& option) {
+std::string help_of(const CompressionOption& option) {
   if (option.least == option.most || option.most >= INT_MAX) return std::string(option.help);
   return fmt::format("{} ({} to {})", option.help, option.least, option.most);
 }

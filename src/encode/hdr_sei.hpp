@@ -1,17 +1,11 @@
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
+#include "bitstream/units.hpp"
 #include "cuvio/appearance.hpp"
 
 namespace cuvio::detail {
-
-/// The payload of an SEI message of H.264 or HEVC.
-struct SeiMessage {
-  int type;
-  std::vector<std::uint8_t> payload;
-};
 
 std::vector<SeiMessage> hdr_sei_messages(const HdrMetadata& hdr);
 

@@ -74,7 +74,7 @@ TEST_P(Isolation, NothingLocalOpensTheNetwork) {
          {Input(folder / name), Input::from_memory(bytes), Input::from_callbacks({read})}) {
       // That file's data is read from the file itself.
       if (name == "elsewhere.mp4" && input.name() != "the input") {
-        EXPECT_EQ(hashes_of(input).size(), clip_frames);
+        EXPECT_EQ(hashes_of(input).size(), served_frames);
       } else {
         EXPECT_THROW(hashes_of(input), Error) << name << " as " << input.name();
       }
@@ -104,7 +104,7 @@ TEST_P(Isolation, ARemotePlaylistOpensNoLocalFile) {
   const auto fetch = [&](const char* name) {
     return hashes_of(Input::from_url(files.url("http", name), brief));
   };
-  ASSERT_EQ(hashes_of(folder / "segment.m3u8").size(), clip_frames);
+  ASSERT_EQ(hashes_of(folder / "segment.m3u8").size(), served_frames);
   EXPECT_TRUE(
       throws(ErrorCode::unsupported, "a remote playlist never opens", [&] { fetch("segment.m3u8"); }));
   for (const char* name : {"list.ffconcat", "nested.ffconcat", "manifest.mpd"})

@@ -14,7 +14,7 @@ namespace cuvio::test {
 
 using Strings = std::vector<std::string>;
 
-inline constexpr int clip_frames = 30;
+inline constexpr int served_frames = 30;
 
 // Long enough for a busy machine to send what it has, and then waited out in full.
 inline const UrlOptions brief{.timeout_seconds = 1.5};
@@ -48,7 +48,7 @@ class Network : public OnEachContext {
   /// Like a camera's: no B-frames. Noise makes each frame large enough for FFmpeg to know the container by
   /// it.
   std::string clip(const std::string& name, const std::string& options = "") const {
-    encode_pattern(folder / name, "64x64", clip_frames,
+    encode_pattern(folder / name, "64x64", served_frames,
                    "-vf noise=alls=80:allf=t -c:v libx264 -preset ultrafast -qp 16 -g 10 " + options);
     return folder / name;
   }
@@ -59,7 +59,7 @@ class Network : public OnEachContext {
     stream.allowed.raise_to(first);
     VideoReader reader(input, {.context = context(), .low_latency = true});
     EXPECT_EQ(reader.track().video.width, 64);
-    for (int number = 0; number + ahead < clip_frames; ++number) {
+    for (int number = 0; number + ahead < served_frames; ++number) {
       stream.allowed.raise_to(number + 1 + ahead);
       ASSERT_EQ(hashes_of(reader, 1), Strings{expected.at(number)}) << "frame " << number;
     }

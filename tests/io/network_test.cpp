@@ -81,7 +81,7 @@ TEST_P(Network, DatagramsAreJoinedInMidStream) {
       for (int count = 13, sequence = 1; !stop.stop_requested(); ++count) {
         const std::string bytes = ts.substr(count % ((ts.size() + piece - 1) / piece) * piece, piece);
         const Strings datagrams = scheme == "sdp"
-                                      ? rtp_packets_of(frames[count % clip_frames], count, sequence)
+                                      ? rtp_packets_of(frames[count % served_frames], count, sequence)
                                   : scheme == "rtp" ? Strings{rtp_header(33, count, count * 900) + bytes}
                                                     : Strings{bytes};
         for (const std::string& datagram : datagrams) socket.send(datagram);
@@ -115,7 +115,7 @@ TEST_P(Network, AFileOnAWebServerIsReadThroughAndByNumber) {
 TEST_P(Network, HlsIsReadToItsEndOrFollowedAsItGrows) {
   const std::string list = clip("list.m3u8", "-hls_time 0.4 -hls_list_size 0");
   const Strings expected = hashes_of(list);
-  ASSERT_EQ(expected.size(), clip_frames);
+  ASSERT_EQ(expected.size(), served_frames);
   const Input input = Input::from_url(files.url("http", "list.m3u8"), patient);
   EXPECT_FALSE(Demuxer(input).live());
   EXPECT_EQ(hashes_of(input), expected);
@@ -260,7 +260,7 @@ TEST_P(Network, ACameraThatFallsSilentLeavesAllThatItSent) {
       << outcome.err;
   EXPECT_FALSE(has(outcome.err, "hunter2"));
   EXPECT_FALSE(camera.used_udp);
-  EXPECT_EQ(hashes_of(folder / "out.mp4").size(), clip_frames);
+  EXPECT_EQ(hashes_of(folder / "out.mp4").size(), served_frames);
   const Demuxer recorded(folder / "out.mp4");
   ASSERT_EQ(recorded.tracks().size(), 2U);
   for (const Track& track : recorded.tracks()) EXPECT_NEAR(track.duration_seconds.value_or(0), 1.2, 0.14);
