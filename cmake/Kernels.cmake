@@ -50,17 +50,18 @@ function(cuvio_add_fatbin target output source)
   add_custom_target(${target} DEPENDS ${output})
 endfunction()
 
+add_custom_target(cuvio_kernels)
+add_dependencies(cuvio_objects cuvio_kernels)
+
 # Compiles `source` to kernels/NAME.fatbin in the build folder, and gives that file's path to `embedder`, one of
 # the library's sources, as CUVIO_FATBIN. Further builds of the same sources can share the first one's folder.
 function(cuvio_embed_kernels name source embedder)
   set(fatbin $ENV{CUVIO_BUILT_KERNELS}/${name}.fatbin)
-  if("$ENV{CUVIO_BUILT_KERNELS}" STREQUAL "")
+  if("$ENV{CUVIO_BUILT_KERNELS}" STREQUAL "" OR NOT EXISTS ${fatbin})
     file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/kernels)
     set(fatbin ${PROJECT_BINARY_DIR}/kernels/${name}.fatbin)
     cuvio_add_fatbin(cuvio_${name}_fatbin ${fatbin} ${CMAKE_CURRENT_SOURCE_DIR}/${source})
-    add_dependencies(cuvio_objects cuvio_${name}_fatbin)
-  elseif(NOT EXISTS ${fatbin})
-    message(FATAL_ERROR "CUVIO_BUILT_KERNELS must name the kernels/ folder of a finished build; there is no ${fatbin}")
+    add_dependencies(cuvio_kernels cuvio_${name}_fatbin)
   endif()
   set_source_files_properties(${embedder} TARGET_DIRECTORY cuvio_objects PROPERTIES
     COMPILE_DEFINITIONS CUVIO_FATBIN="${fatbin}" OBJECT_DEPENDS ${fatbin} COMPILE_OPTIONS -fno-lto)

@@ -27,7 +27,20 @@ function(precompile)
   endforeach()
 endfunction()
 
-precompile(HEADERS ${standard_headers} <fmt/format.h> TARGETS cuvio_objects)
+# clang can also compile the headers' inline functions once, into an object of their own. That pays where
+# nothing is inlined and each function is instrumented, and more so with the library's commonest headers.
+if(CUVIO_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  precompile(HEADERS ${standard_headers} <future> <fmt/format.h> <cuvio/cuvio.hpp> <base/fail.hpp>
+    TARGETS cuvio_objects)
+  set(inline_functions ${PROJECT_BINARY_DIR}/inline_functions.cpp)
+  file(CONFIGURE OUTPUT ${inline_functions} CONTENT "")
+  target_compile_options(cuvio_objects PRIVATE -fpch-codegen)
+  target_sources(cuvio_objects PRIVATE ${inline_functions})
+  set_source_files_properties(${inline_functions} TARGET_DIRECTORY cuvio_objects PROPERTIES
+    COMPILE_OPTIONS "-Xclang;-building-pch-with-obj;-ffunction-sections")
+else()
+  precompile(HEADERS ${standard_headers} <fmt/format.h> TARGETS cuvio_objects)
+endif()
 
 # clang refuses precompiled headers for a file with an optimisation level of its own.
 get_target_property(sources cuvio_objects SOURCES)
@@ -40,6 +53,9 @@ endforeach()
 
 if(CUVIO_BUILD_PROGRAM)
   precompile(HEADERS ${standard_headers} <fmt/format.h> TARGETS cuvio_program)
+  # CLI11 and the JSON library take longest to optimise, and run for a moment.
+  set_source_files_properties(src/cli/command.cpp src/cli/info.cpp TARGET_DIRECTORY cuvio_program PROPERTIES
+    COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
 if(CUVIO_BUILD_TESTS)
@@ -65,6 +81,12 @@ if(CUVIO_BUILD_TESTS)
   endforeach()
 
   set_property(TARGET ${suites} APPEND PROPERTY COMPILE_OPTIONS -O0)
+  # Each suite links the whole library.
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX -fuse-ld=lld CUVIO_HAS_LLD)
+  if(CUVIO_HAS_LLD)
+    set_property(TARGET ${suites} APPEND PROPERTY LINK_OPTIONS -fuse-ld=lld)
+  endif()
   precompile(HEADERS ${standard_headers} TARGETS ${doubles})
   precompile(HEADERS ${standard_headers} <gtest/gtest.h> TARGETS ${helpers})
   precompile(HEADERS ${standard_headers} <gtest/gtest.h> TARGETS ${suites})

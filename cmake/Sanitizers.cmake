@@ -10,4 +10,5 @@ else()
 endif()
 
 add_compile_options(${sanitizers} -fno-omit-frame-pointer)
-add_link_options(${sanitizers})
+# QuickBuild.cmake compiles inline functions that nothing calls, some of which would not link.
+add_link_options(${sanitizers} LINKER:--gc-sections)

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy on .cpp files, with those of one folder joined into one translation unit.
+"""Runs clang-tidy on .cpp files, with many joined into one translation unit.
 
-clang-tidy spends most of its time in the standard headers, so reading them once a folder is several times
+clang-tidy spends most of its time in the standard headers, so reading them once a batch is several times
 faster than once a file. Findings are reported at their place in the real files.
 """
 
@@ -15,16 +15,22 @@ import sys
 import tempfile
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
+ROOT = Path(__file__).resolve().parents[1]
 JOINED = "joined-for-clang-tidy.cpp"
+# Larger batches would leave a core idle at the end, and cost more when they do not compile as one.
+MOST_BYTES = 200_000
+QUOTED_INCLUDE = re.compile(r'^#include "(.*)"', re.MULTILINE)
 UNNAMED_NAMESPACE = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.MULTILINE | re.DOTALL)
 # clang-format starts the declarations of a namespace, and nothing else, in the first column.
 DECLARED_NAME = re.compile(
     r"^(?![A-Z_]+\(|template|using namespace|namespace)\w[^=({\n]*?\b(\w+)(?: final)? ?(?:[=({\[;]|: )",
     re.MULTILINE,
 )
-IMPORTED_NAMESPACE = re.compile(r"^(?:using namespace .*|namespace \w+ = .*);", re.MULTILINE)
+IMPORTED_NAMESPACE = re.compile(r"^(?:using namespace .*|namespace (?!fs )\w+ = .*);", re.MULTILINE)
 USING_DECLARATION = re.compile(r"^using (?:\w*::)+(\w+);", re.MULTILINE)
 
 
@@ -58,30 +64,70 @@ def local_names(text: str) -> set[str]:
     return names | {"main"} if "\nint main(" in text else names
 
 
+@cache
+def names_from_headers(file: Path) -> frozenset[str]:
+    """What the project's headers that the file reads declare. Another file's local name could hide one."""
+    names: set[str] = set()
+    for name in QUOTED_INCLUDE.findall(file.read_text()):
+        places = (folder / name for folder in (file.parent, ROOT / "include", ROOT / "src", ROOT / "tests"))
+        if header := next((place for place in places if place.exists()), None):
+            names.update(DECLARED_NAME.findall(header.read_text()), names_from_headers(header))
+    return frozenset(names)
+
+
 def has_idle_using(text: str) -> bool:
     """Whether a using-declaration looks unused, which a use in another file of the batch would hide."""
     return any(len(re.findall(rf"\b{name}\b", text)) == 1 for name in USING_DECLARATION.findall(text))
 
 
+def family_of(file: Path) -> tuple[Path, str]:
+    """Files are joined if they have the same settings, and much the same headers."""
+    settings = next(folder for folder in file.parents if (folder / ".clang-tidy").exists())
+    top = file.relative_to(ROOT).parts[0]
+    return settings, top if top in ("tests", "python") else "src"
+
+
+def size_of(batch: list[Path]) -> int:
+    return sum(file.stat().st_size for file in batch)
+
+
+@dataclass
+class Batch:
+    files: list[Path] = field(default_factory=list)
+    local: set[str] = field(default_factory=set)
+    shared: set[str] = field(default_factory=set)
+
+    def take(self, file: Path) -> bool:
+        local, shared = local_names(file.read_text()), names_from_headers(file)
+        if local & (self.local | self.shared) or shared & self.local or size_of(self.files) > MOST_BYTES:
+            return False
+        self.files.append(file)
+        self.local |= local
+        self.shared |= shared
+        return True
+
+
 def batches_of(files: list[Path]) -> list[list[Path]]:
-    alone: list[list[Path]] = []
-    groups: dict[object, list[tuple[list[Path], set[str]]]] = defaultdict(list)
+    groups: dict[object, list[Batch]] = defaultdict(list)
     for file in files:
         text = file.read_text()
-        if has_idle_using(text):
-            alone.append([file])
-            continue
-        names = local_names(text)
         # A namespace that one file imports would change the meaning of names in the next.
-        group = groups[file.parent, frozenset(IMPORTED_NAMESPACE.findall(text))]
-        for batch, taken in group:
-            if not names & taken:
-                batch.append(file)
-                taken.update(names)
-                break
-        else:
-            group.append(([file], names))
-    return alone + [batch for group in groups.values() for batch, _ in group]
+        imported = frozenset(IMPORTED_NAMESPACE.findall(text))
+        group = groups[file if has_idle_using(text) else (family_of(file), imported)]
+        if not any(batch.take(file) for batch in group):
+            group.append(Batch())
+            group[-1].take(file)
+    return [batch.files for group in groups.values() for batch in group]
+
+
+def movable_text(file: Path) -> str:
+    """The file's text, with full paths for the headers beside it."""
+
+    def in_full(found: re.Match[str]) -> str:
+        header = file.parent / found[1]
+        return f'#include "{header}"' if header.exists() else found[0]
+
+    return QUOTED_INCLUDE.sub(in_full, file.read_text())
 
 
 def run_joined(batch: list[Path], flags: list[str]) -> tuple[bool, str]:
@@ -90,13 +136,13 @@ def run_joined(batch: list[Path], flags: list[str]) -> tuple[bool, str]:
     places: list[str] = []
     for file in batch:
         # Each fuzzer has the same entry point.
-        text = file.read_text().replace("LLVMFuzzerTestOneInput", f"fuzz_{len(lines)}")
+        text = movable_text(file).replace("LLVMFuzzerTestOneInput", f"fuzz_{len(lines)}")
         own = text.removesuffix("\n").split("\n")
         lines += own
         places += [f"{file}:{number}" for number in range(1, len(own) + 1)]
 
-    # The overlay puts the text beside its sources, where their headers and their .clang-tidy are found.
-    virtual = batch[0].parent / JOINED
+    # The overlay puts the text beside its sources' .clang-tidy.
+    virtual = family_of(batch[0])[0] / JOINED
     with tempfile.TemporaryDirectory() as folder:
         real, overlay = Path(folder, JOINED), Path(folder, "overlay.json")
         real.write_text("\n".join(lines) + "\n")
@@ -135,7 +181,7 @@ def main() -> int:
 
     flags_of = read_flags(arguments.build)
     batches = batches_of([file.resolve() for file in arguments.files])
-    batches.sort(key=lambda batch: sum(file.stat().st_size for file in batch), reverse=True)
+    batches.sort(key=size_of, reverse=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(lambda batch: check(batch, flags_of), batches))
     print(f"clang-tidy: {results.count(False)} of {len(batches)} batches have findings")
