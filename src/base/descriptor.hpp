@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -25,6 +26,12 @@ class Descriptor {
   /// Takes the result of a system call, and throws if that failed.
   Descriptor(int number, std::string_view action) : number_(number) {
     if (number < 0) fail_with_errno(action);
+    if (number > STDERR_FILENO) return;
+    // A standard stream was closed. Whatever is printed there must not end up in this file.
+    number_ = fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    const int error = errno;
+    close(number);
+    if (number_ < 0) fail_with_errno(action, error);
   }
   ~Descriptor() {
     if (number_ >= 0) close(number_);

@@ -5,10 +5,13 @@
 #include "command.hpp"
 #include "console.hpp"
 #include "interrupt.hpp"
+#include "process.hpp"
 
 int main(int argc, char** argv) {
   using namespace cuvio::cli;
   try {
+    occupy_closed_streams();
+    explain_crashes_at_memory_limit();
     watch_for_interrupts();
     print_library_log();
     const ExitStatus status = run_program(argc, argv, [](Command& program) {

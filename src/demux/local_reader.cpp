@@ -5,16 +5,37 @@
 #include <vector>
 
 #include "base/limits.hpp"
+#include "base/text.hpp"
 #include "base/url.hpp"
 #include "demux/av_reader.hpp"
 #include "ffmpeg/compat.hpp"
 #include "io/byte_source.hpp"
+#include "io/playlist_files.hpp"
 
 namespace cuvio::detail {
 namespace {
 
 constexpr int buffer_bytes = 64 << 10;
 constexpr std::size_t head_bytes = 4096;
+
+/// libavformat would cut a playlist's folder short at a "?" or a "#". open_part() undoes the escapes.
+std::string as_url(const std::string& path) {
+  if (path.find_first_of("?#") == std::string::npos || !lower_case(path).ends_with(".m3u8")) return path;
+  std::string url;
+  for (const char letter : path) {
+    const bool is_special = letter == '?' || letter == '#' || letter == '%';
+    url += is_special ? fmt::format("%{:02X}", static_cast<int>(letter)) : std::string(1, letter);
+  }
+  return url;
+}
+
+/// The URL of the local file that a playlist's entry means.
+std::string as_file(std::string_view url) {
+  constexpr std::string_view scheme = "file:";
+  if (url.starts_with("data:") || url.find(scheme) == std::string_view::npos) return std::string(url);
+  const std::size_t path = url.find(scheme) + scheme.size();
+  return std::string(url.substr(0, path)) + unescaped_file(url.substr(path)).string();
+}
 
 class LocalReader : public AvReader {
  public:
@@ -33,7 +54,7 @@ class LocalReader : public AvReader {
     // A playlist may name other files. Bytes that are no file may name nothing.
     const std::string path = source_->path();
     options.set("protocol_whitelist", path.empty() ? "none" : "file,crypto,data");
-    return path.empty() ? "" : "file:" + path;
+    return path.empty() ? "" : "file:" + as_url(path);
   }
 
   int open_part(const char* url, AVIOContext** io, AvDictionary& options) override {
@@ -42,7 +63,7 @@ class LocalReader : public AvReader {
       fail(ErrorCode::unsupported, "it names {}, and a local playlist never opens the network",
            without_secrets(url));
     }
-    return open_io(url, io, options);
+    return open_io(as_file(url).c_str(), io, options);
   }
 
   void explain_refusal(int status) override {

@@ -1,6 +1,7 @@
 #include "io/draft.hpp"
 
 #include <fcntl.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include <cstdio>
@@ -48,7 +49,7 @@ Draft::Draft(std::filesystem::path target, Durability durability)
       folder_(open(target_.parent_path().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC), creating) {
   const int nameless = openat(folder_.number(), ".", O_TMPFILE | O_RDWR | O_CLOEXEC, DEFFILEMODE);
   if (nameless >= 0) file_ = {nameless, creating};
-  if (nameless < 0 || access(path_of(nameless).c_str(), F_OK) != 0) create_with_a_name();
+  if (nameless < 0 || access(path_of(file_.number()).c_str(), F_OK) != 0) create_with_a_name();
   struct stat replaced {};
   if (fstatat(folder_.number(), target_.filename().c_str(), &replaced, 0) != 0) return;
   take_over_access(file_, replaced);
@@ -63,6 +64,7 @@ void Draft::create_with_a_name() {
   std::string name = temporary_name();
   file_ = {openat(folder_.number(), name.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE),
            creating};
+  removed_at_exit_.emplace(target_.parent_path() / name);
   temporary_name_ = std::move(name);
 }
 
@@ -114,6 +116,26 @@ bool Draft::insert_in_front(std::int64_t count) {
   return false;
 }
 
+/// False if the target is anything but an empty file.
+bool Draft::fill_placeholder() const {
+  const std::string name = target_.filename();
+  struct stat found {};
+  if (fstatat(folder_.number(), name.c_str(), &found, 0) != 0 || !S_ISREG(found.st_mode) ||
+      found.st_size != 0 || found.st_nlink != 1) {
+    return false;
+  }
+  const Descriptor placeholder(openat(folder_.number(), name.c_str(), O_WRONLY | O_CLOEXEC), writing);
+  constexpr std::size_t most_bytes = 1 << 30;
+  off_t copied = 0;
+  ssize_t count = 1;
+  while (count > 0)
+    count = TEMP_FAILURE_RETRY(sendfile(placeholder.number(), file_.number(), &copied, most_bytes));
+  if (count == 0 && (fsync(placeholder.number()) == 0 || errno == EINVAL)) return true;
+  // With no room for a copy, the draft can still take its name.
+  if (ftruncate(placeholder.number(), 0) != 0) fail_with_errno(writing);
+  return false;
+}
+
 bool Draft::link_as(const std::string& name) const {
   return linkat(AT_FDCWD, path_of(file_.number()).c_str(), folder_.number(), name.c_str(),
                 AT_SYMLINK_FOLLOW) == 0;
@@ -132,6 +154,7 @@ void Draft::rename_to_target(bool overwrite) {
 }
 
 void Draft::publish(bool overwrite) {
+  if (overwrite && fill_placeholder()) return;
   const bool durable = durability_ == Durability::always;
   if (durable && fsync(file_.number()) != 0 && errno != EINVAL) fail_with_errno(writing);
   // A network file system reports a full disk when a descriptor is closed.

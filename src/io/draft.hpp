@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/descriptor.hpp"
+#include "io/removed_at_exit.hpp"
 
 namespace cuvio::detail {
 
@@ -41,11 +43,13 @@ class Draft {
   bool insert_in_front(std::int64_t count);
   std::int64_t block_bytes() const;
 
-  /// Gives it the target's name in one step.
+  /// Gives it the target's name in one step. An empty file of that name is filled instead, since whoever
+  /// made it as a placeholder may hold it open, to read the result.
   void publish(bool overwrite);
 
  private:
   void create_with_a_name();
+  bool fill_placeholder() const;
   bool link_as(const std::string& name) const;
   void rename_to_target(bool overwrite);
   void start_flushing();
@@ -55,6 +59,7 @@ class Draft {
   Descriptor folder_;
   Descriptor file_;
   std::string temporary_name_;
+  std::optional<RemovedAtExit> removed_at_exit_;
   std::int64_t unflushed_bytes_ = 0;
 };
 

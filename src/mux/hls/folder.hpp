@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/descriptor.hpp"
+#include "io/removed_at_exit.hpp"
 
 namespace cuvio::detail {
 
@@ -36,6 +37,7 @@ class HlsFolder {
 
   std::filesystem::path target_;
   std::filesystem::path draft_;
+  RemovedAtExit removed_at_exit_{draft_};
   Descriptor held_open_;  // See temporary_name().
   bool overwrite_;
 };
