@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -91,6 +92,33 @@ struct HdrMetadata {
   friend bool operator==(const HdrMetadata&, const HdrMetadata&) = default;
 };
 
+/// How a picture holds a view for each eye. Values without a name are FFmpeg's AVStereo3DType.
+enum class StereoPacking { side_by_side = 1, top_bottom = 2, frame_sequence = 3 };
+
+struct StereoViews {
+  StereoPacking packing = StereoPacking::side_by_side;
+  bool right_first = false;
+
+  friend bool operator==(const StereoViews&, const StereoViews&) = default;
+};
+
+enum class Projection { equirectangular = 0, cubemap = 1, equirectangular_part = 2 };
+
+/// How 360-degree video is laid on a sphere, as in Google's Spherical Video V2.
+struct Sphere {
+  Projection projection = Projection::equirectangular;
+  double yaw = 0;  ///< In degrees, as are the next two.
+  double pitch = 0;
+  double roll = 0;
+
+  /// The share of the whole sphere that a part lacks at its left, top, right and bottom, in units of 2^-32.
+  std::array<std::uint32_t, 4> bounds = {};
+
+  std::uint32_t padding = 0;  ///< Pixels around each face of a cube.
+
+  friend bool operator==(const Sphere&, const Sphere&) = default;
+};
+
 /// All that a player needs, beside the pixels, to show a picture as it was meant.
 struct Appearance {
   Color color = {};
@@ -99,6 +127,10 @@ struct Appearance {
   FieldOrder field_order = FieldOrder::progressive;
   HdrMetadata hdr = {};
   Margins margins = {};
+
+  /// A Transform keeps these two unless it crops, turns or adds bars.
+  std::optional<StereoViews> stereo = {};
+  std::optional<Sphere> sphere = {};
 
   friend bool operator==(const Appearance&, const Appearance&) = default;
 };

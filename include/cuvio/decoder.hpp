@@ -24,6 +24,10 @@ struct DecoderOptions {
 
   /// Where its frames come from, if not from a pool of its own. The pool's context is then the decoder's.
   std::optional<FramePool> pool = {};
+
+  /// Delivers YUV video that has an alpha channel, such as WebM's or ProRes 4444, as RGBA. That takes
+  /// software, so Backend::hardware leaves the alpha out.
+  bool keep_alpha = false;
 };
 
 /// Turns one video track's packets into frames, in display order, on one NVDEC engine or with libavcodec.

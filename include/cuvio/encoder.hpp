@@ -79,6 +79,10 @@ struct EncoderOptions {
   /// and the packets that were finished can still be received. A call that is inside libavcodec or NVENC
   /// at that moment first finishes its frame.
   std::stop_token stop = {};
+
+  /// Codes the alpha of RGBA frames also where the codec is YUV, if `encoder` names one that can:
+  /// "libvpx-vp9", "prores_ks".
+  bool keep_alpha = false;
 };
 
 /// What EncoderOptions::encoder takes beside libavcodec's names: "auto", for the first back end that can do

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "cuvio/transform.hpp"
 
@@ -18,7 +19,10 @@ struct PictureWriterOptions {
   bool upright = true;       ///< None of these files can hold an orientation as a tag.
   ToneMap tone_map = ToneMap::automatic;
   bool overwrite = false;
-  std::string input = {};  ///< A file that is never replaced, by any name.
+  std::string input = {};                      ///< A file that is never replaced, by any name.
+  std::vector<std::string> other_inputs = {};  ///< More such files.
+
+  bool numbered = true;  ///< Without it, a %d in a picture's name is only text.
 };
 
 /// Writes frames without a video encoder. The path's ending chooses how:
@@ -39,6 +43,9 @@ class CUVIO_API PictureWriter {
 
   /// The format in which frames of this one are written.
   PixelFormat format_for(PixelFormat source) const;
+
+  /// Whether the output is a single PNG or JPEG file, for which a second frame is an error.
+  bool takes_one_frame() const noexcept;
 
   /// Takes a frame of any context. Its number, unless given, is the count of the frames before it.
   void write(const Frame& frame, std::optional<std::int64_t> number = {});

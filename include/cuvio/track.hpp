@@ -62,6 +62,12 @@ struct Track {
   /// Whether its "language" tag names that language by any of ISO 639's codes: "de", "deu", "ger", "de-AT".
   /// A track without the tag is "und".
   CUVIO_API bool has_language(std::string_view language) const;
+
+  /// FFmpeg's name for the format in which its pictures are coded: "yuv420p". Empty if that is unknown.
+  CUVIO_API std::string stored_pixel_format() const;
+
+  /// Whether its pictures are coded with an alpha channel.
+  CUVIO_API bool has_alpha() const;
 };
 
 }  // namespace cuvio

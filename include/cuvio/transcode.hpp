@@ -62,6 +62,10 @@ struct TranscodeOptions {
   /// A stop, requested from any thread or from a callback, ends the output early as a playable file.
   /// If no frame has been read by then, there is no file and ErrorCode::cancelled is thrown.
   std::stop_token stop = {};
+
+  /// Further files that no output may replace: those that the input's callbacks or memory, or an overlay,
+  /// come from.
+  std::vector<std::string> other_inputs = {};
 };
 
 struct TranscodeResult {
@@ -73,6 +77,7 @@ struct TranscodeResult {
 
 /// Encodes a video anew and carries its other tracks along, as VideoWriter::add_track() does.
 /// Decoding, the transform and encoding run side by side. The input is never replaced, by any name.
+/// An output that is named like an audio file, such as "out.m4a", gets the audio alone.
 /// See Muxer for what `output` may be. What a callback throws comes out of this call, and leaves no file.
 /// If a live input breaks off or times out, the output is finished first, and then the error is thrown.
 /// If a live input times out or fails after its first frame, the output is finished before that is thrown.

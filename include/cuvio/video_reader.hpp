@@ -43,6 +43,9 @@ struct ReaderOptions {
 
   /// Throws ErrorCode::invalid_data at the first sign of damage, where the default is to count it and go on.
   bool strict = false;
+
+  /// See DecoderOptions::keep_alpha. A transform to a format with alpha implies it.
+  bool keep_alpha = false;
 };
 
 /// What a reader has done so far.

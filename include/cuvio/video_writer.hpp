@@ -50,6 +50,10 @@ struct WriterOptions {
   /// Bits per second of each audio track, which is then always coded anew. 0 means about 80,000 a channel,
   /// for those that are converted.
   std::int64_t audio_bitrate = 0;
+
+  /// Keeps the frames' alpha. That takes VP9 or VP8 in WebM or Matroska, or an `encoder` with alpha, such as
+  /// "prores_ks" or "ffv1"; anything else is ErrorCode::unsupported. transcode() sets it where it can.
+  bool keep_alpha = false;
 };
 
 /// What a writer has done so far.

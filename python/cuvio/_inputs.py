@@ -8,8 +8,9 @@ import re
 import stat
 import threading
 import weakref
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias, cast
 
 from . import _native
 from ._arguments import Path
@@ -78,6 +79,30 @@ def _bytes_of(source: Any) -> memoryview:
             f"a video's source must be a path, a URL, bytes or a binary file, not {kind}"
         ) from None
     return view if view.c_contiguous else memoryview(view.tobytes())
+
+
+def files_behind(source: object) -> list[bytes]:
+    """Paths to the file that a source reads, where the library cannot see it: an open or a mapped file."""
+    with suppress(AttributeError, OSError, ValueError):
+        return [os.fsencode(f"/proc/self/fd/{cast(io.IOBase, source).fileno()}")]
+    if isinstance(source, str | os.PathLike):
+        return [os.fsencode(source)]
+    with suppress(TypeError, BufferError, OSError, ValueError):
+        view = memoryview(cast(bytes, source))
+        import numpy  # It takes longer to import than all the rest.
+
+        return _files_mapped_at(numpy.asarray(view).ctypes.data)
+    return []
+
+
+def _files_mapped_at(address: int) -> list[bytes]:
+    with open("/proc/self/maps", "rb") as maps:
+        for line in maps:
+            span, *fields = line.rstrip(b"\n").split(maxsplit=5)
+            start, end = (int(number, 16) for number in span.split(b"-"))
+            if start <= address < end:
+                return [path for path in fields[4:] if path.startswith(b"/")]
+    return []
 
 
 def survives_fork(source: Source) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _native
 from ._arguments import Backend, Crop, Device, Filter, Fit, Path, Rate, Size, Tuning, native_arguments
-from ._inputs import Source, native_input
+from ._inputs import Source, files_behind, native_input
 from ._overlay import Overlay
 from ._records import Chapter, Track, TranscodeProgress, TranscodeResult
 
@@ -111,6 +111,7 @@ def transcode(
     reading = {**arguments, "backend": decoder_backend}
     writing = {**arguments, "backend": encoder_backend}
     writing["renditions"] = [_with_rendition(writing, rendition) for rendition in renditions]
+    writing["other_inputs"] = files_behind(source) + files_behind(getattr(overlay, "picture", None))
     return _native.transcode(native_input(source), os.fsencode(output), reading, writing)
 
 

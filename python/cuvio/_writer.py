@@ -43,6 +43,7 @@ class VideoWriter:
         overwrite: Without it, an existing file is a FileExistsError.
         tags: Of the file: {"title": "A walk"}.
         chapters: Those that start after the last frame are left out.
+        keep_alpha: Keeps the alpha of RGBA frames: in WebM, or with an encoder such as "prores_ks".
 
     Raises:
         Error: If the file cannot be written, or an argument is wrong.
@@ -81,6 +82,7 @@ class VideoWriter:
         overwrite: bool = False,
         tags: Mapping[str, str] | None = None,
         chapters: Iterable[Chapter] | None = None,
+        keep_alpha: bool = False,
     ) -> None:
         arguments = native_arguments(locals(), "self", "path")
         self._awaits_finish = False

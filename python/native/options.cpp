@@ -197,6 +197,7 @@ WriterOptions writer_options(const Arguments& arguments) {
     options.format = parse_pixel_format(*format);
   arguments.take("container", options.container);
   arguments.take("overwrite", options.overwrite);
+  arguments.take("keep_alpha", options.keep_alpha);
   arguments.take("fragmented", options.fragmented);
   arguments.take("segment_seconds", options.segment_seconds);
   arguments.take("tags", options.tags);

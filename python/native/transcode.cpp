@@ -50,6 +50,8 @@ nb::object run_transcode(const Source& source, const nb::bytes& output, const nb
   for (const nb::handle each : arguments.find("renditions")) {
     options.renditions.push_back(rendition_of(Arguments(nb::cast<nb::dict>(each))));
   }
+  for (const nb::handle each : arguments.find("other_inputs"))
+    options.other_inputs.push_back(path_of(nb::cast<nb::bytes>(each)));
   take_callbacks(arguments, options);
 
   options.stop = source.stop.get_token();

@@ -1,7 +1,10 @@
 """VideoWriter and transcode()."""
 
 import gc
+import mmap
+import os
 import pickle
+import tempfile
 from collections.abc import Callable
 from fractions import Fraction
 from pathlib import Path
@@ -9,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import pytest
-from support import FRAMES, LAYOUTS, RATE, Array, Clip, ffmpeg, psnr, written_exactly
+from support import FRAMES, LAYOUTS, RATE, Array, Clip, ffmpeg, psnr, run_python, written_exactly
 
 import cuvio
 
@@ -255,3 +258,67 @@ def test_what_a_callback_raises_ends_a_transcode(clip: Clip, out: Path) -> None:
     with pytest.raises(ZeroDivisionError):
         cuvio.transcode(clip.path, out, device="cpu", on_progress=lambda progress: 1 / (progress.frames - 5))
     assert list(out.parent.iterdir()) == []
+
+
+def test_an_input_is_not_replaced_however_it_is_given(clip: Clip, out: Path) -> None:
+    out.write_bytes(clip.path.read_bytes())
+    with out.open("rb") as file, open(os.open(out, os.O_RDWR), "r+b") as nameless:
+        for source in (file, nameless, np.memmap(out, mode="r"), mmap.mmap(nameless.fileno(), 0)):
+            with pytest.raises(OSError, match="the output is the input file itself"):
+                cuvio.transcode(source, out, device="cpu", overwrite=True)
+    with pytest.raises(OSError, match="the output is the input file itself"):
+        cuvio.transcode(clip.path, out, device="cpu", overwrite=True, overlay=cuvio.Overlay(out))
+    assert out.read_bytes() == clip.path.read_bytes()
+
+
+def test_an_open_temporary_file_gets_the_video(clip: Clip, tmp_path: Path) -> None:
+    with tempfile.NamedTemporaryFile(suffix=".mp4", dir=tmp_path) as file:
+        with cuvio.VideoWriter(file.name, device="cpu", overwrite=True) as writer:
+            writer.write(clip.rgb[:3])
+        assert len(cuvio.VideoReader(file, device="cpu")) == 3
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_alpha_is_kept_on_request_or_refused(tmp_path: Path) -> None:
+    picture = np.full((32, 32, 4), (200, 60, 30, 100), np.uint8)
+    for keep_alpha, alpha in ((True, 100), (False, 255)):
+        with cuvio.VideoWriter(
+            tmp_path / "a.webm", device="cpu", keep_alpha=keep_alpha, overwrite=True
+        ) as writer:
+            writer.write(picture)
+        read = np.asarray(cuvio.VideoReader(tmp_path / "a.webm", device="cpu", format="rgba")[0])
+        assert np.allclose(read[16, 16], (200, 60, 30, alpha), atol=4)
+    with pytest.raises(cuvio.Error, match="cannot keep alpha"):
+        cuvio.VideoWriter(tmp_path / "a.mp4", device="cpu", keep_alpha=True)
+
+
+def test_an_exit_during_a_transcode_leaves_no_draft(clip: Clip, tmp_path: Path) -> None:
+    run_python(
+        tmp_path,
+        f"""
+        import threading, cuvio
+        has_begun = threading.Event()
+        def stall(progress):
+            has_begun.set()
+            threading.Event().wait()
+        options = dict(device="cpu", on_progress=stall)
+        arguments = ({str(clip.path)!r}, "out.m3u8")
+        threading.Thread(target=cuvio.transcode, args=arguments, kwargs=options, daemon=True).start()
+        has_begun.wait()
+        """,
+    )
+    assert [path.name for path in tmp_path.iterdir() if path.suffix != ".py"] == []
+
+
+def test_closed_standard_streams_get_no_file(tmp_path: Path) -> None:
+    run_python(
+        tmp_path,
+        """
+        import os, numpy, cuvio
+        os.closerange(0, 3)
+        with cuvio.VideoWriter("out.mp4", device="cpu") as writer:
+            writer.write(numpy.zeros((32, 32), numpy.uint8))
+            assert not any(os.path.exists(f"/proc/self/fd/{stream}") for stream in range(3))
+        """,
+    )
+    assert len(cuvio.VideoReader(tmp_path / "out.mp4", device="cpu")) == 1

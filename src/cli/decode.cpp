@@ -89,14 +89,20 @@ void decode(Demuxer demuxer, const Context& context, const DecodeFlags& flags,
   const std::string name = demuxer.name();
   ReaderOptions options = flags.reading.reader;
   options.context = context;
-  std::optional<PictureWriter> writer =
-      flags.output.open(flags.inputs.front(), demuxer, flags.choice.fps, options);
+  std::optional<PictureWriter> writer = flags.output.open(
+      {flags.inputs.front(), flags.picture.overlay_path()}, demuxer, flags.choice.fps, options);
   if (flags.md5) options.transform.upright = false;
   VideoReader reader(std::move(demuxer), options);
   const std::stop_callback on_interrupt(interrupt_token(), [&reader] { reader.interrupt(); });
 
   std::optional<FrameNumbers> numbers;
-  if (!flags.choice.picks_all()) reader.select(numbers.emplace(pick_frames(flags.choice, reader, name)));
+  if (!flags.choice.picks_all()) {
+    numbers = pick_frames(flags.choice, reader, name);
+    // A start alone, for one picture, means the frame at that time.
+    const bool has_open_end = flags.choice.start && !flags.choice.end;
+    if (writer && writer->takes_one_frame() && has_open_end && !numbers->empty()) numbers->resize(1);
+    reader.select(*numbers);
+  }
   const int pictures = options.deinterlace ? options.deinterlace->pictures_per_frame() : 1;
   const auto expected = numbers ? std::optional(pictures * std::ssize(*numbers)) : reader.estimated_frames();
 

@@ -142,6 +142,8 @@ Json describe(const VideoDescription& video) {
     json["margins"] = {
         {"left", crop.left}, {"top", crop.top}, {"right", crop.right}, {"bottom", crop.bottom}};
   }
+  if (look.sphere) json["spherical"] = true;
+  if (look.stereo) json["stereoscopic"] = true;
   if (look.hdr.mastering_display) json["mastering_max_nits"] = look.hdr.mastering_display->max_nits;
   if (look.hdr.content_light) json["content_max_nits"] = look.hdr.content_light->max_nits;
   return json;
@@ -162,16 +164,21 @@ Json describe_file(const Input& input) {
                {"start_seconds", or_null(track.start_seconds)},
                {"duration_seconds", or_null(track.duration_seconds)},
                {"tags", track.tags}};
-    if (track.kind == TrackKind::video || track.kind == TrackKind::cover_art)
+    if (track.kind == TrackKind::video || track.kind == TrackKind::cover_art) {
       entry["video"] = describe(track.video);
+      entry["video"]["stored_pixel_format"] = track.stored_pixel_format();
+    }
     json["tracks"].push_back(entry);
   }
   return json;
 }
 
 std::string video_text(const Json& video) {
-  std::string text = fmt::format(", {}x{}, {}", text_of(video["width"]), text_of(video["height"]),
-                                 text_of(video["pixel_format"]));
+  const std::string stored = text_of(video["stored_pixel_format"]);
+  const std::string decoded = text_of(video["pixel_format"]);
+  std::string text =
+      fmt::format(", {}x{}, {}", text_of(video["width"]), text_of(video["height"]),
+                  stored.empty() || stored == decoded ? decoded : stored + " decoded as " + decoded);
   if (!video["frame_rate"].is_null()) text += fmt::format(", {} fps", text_of(video["frame_rate"]));
   if (video["pixel_aspect"] != "1:1") text += ", pixel aspect " + text_of(video["pixel_aspect"]);
   if (video.contains("margins")) {
@@ -182,6 +189,8 @@ std::string video_text(const Json& video) {
   }
   if (video["rotation"] != 0) text += fmt::format(", turned {} degrees", text_of(video["rotation"]));
   if (video["mirror"] == true) text += ", mirrored";
+  if (video.contains("spherical")) text += ", 360-degree";
+  if (video.contains("stereoscopic")) text += ", stereoscopic";
   if (video["field_order"] != "progressive") text += ", interlaced " + text_of(video["field_order"]);
   for (const auto& tag : video["color"].items()) {
     if (tag.value() != "unspecified") text += fmt::format(", {} {}", tag.key(), text_of(tag.value()));

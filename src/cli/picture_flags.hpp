@@ -15,6 +15,9 @@ class PictureFlags {
   /// Reads the overlay's file, once the command line is known to be right.
   void complete(ReaderOptions& reader) const;
 
+  /// Empty without an overlay.
+  const std::string& overlay_path() const noexcept { return overlay_path_; }
+
  private:
   void add_overlay_flags(Command& command);
 

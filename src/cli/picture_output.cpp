@@ -38,7 +38,7 @@ void OutputFlags::validate(const std::vector<std::string>& inputs, bool prints_h
     throw Error(ErrorCode::invalid_argument, "-o - and --md5 would share standard output");
 }
 
-std::optional<PictureWriter> OutputFlags::open(const std::string& input, const Demuxer& demuxer,
+std::optional<PictureWriter> OutputFlags::open(const std::vector<std::string>& inputs, const Demuxer& demuxer,
                                                std::optional<double> rate, ReaderOptions& reading) const {
   if (!path) return std::nullopt;
   const bool names_track = reading.track && *reading.track < std::ssize(demuxer.tracks());
@@ -49,7 +49,15 @@ std::optional<PictureWriter> OutputFlags::open(const std::string& input, const D
                                .upright = transform.upright,
                                .tone_map = transform.tone_map,
                                .overwrite = overwrite,
-                               .input = input});
+                               .other_inputs = inputs});
+  // PNG takes alpha if the frames have it, and a raw file if its format has.
+  const PixelFormat with_alpha = writer.format_for(formats::rgba);
+  const bool stores_rgb =
+      writer.format_for(formats::nv12) == formats::rgb || writer.format_for(formats::nv12) == with_alpha;
+  const bool has_alpha = with_alpha.layout == Layout::rgba || with_alpha.layout == Layout::bgra ||
+                         with_alpha.layout == Layout::rgba_planar;
+  reading.keep_alpha = stores_rgb && has_alpha && track.has_alpha();
+  if (reading.keep_alpha) return writer;
   // Resizing straight to RGB keeps colour detail that 4:2:0 on the way would lose.
   const PixelFormat stored = writer.format_for(track.video.format);
   const bool resizes = transform.width != 0 || transform.height != 0;

@@ -20,9 +20,9 @@ struct OutputFlags {
   /// Throws ErrorCode::invalid_argument for what does not go with an output.
   void validate(const std::vector<std::string>& inputs, bool prints_hashes) const;
 
-  /// Nothing without -o. `rate` is that of the frames picked, where it is not the track's.
-  /// Where the reader can make the file's format in its own pass, `reading` is told to.
-  std::optional<PictureWriter> open(const std::string& input, const Demuxer& demuxer,
+  /// Nothing without -o. No input is replaced. `rate` is that of the frames picked, where it is not the
+  /// track's. Where the reader can make the file's format in its own pass, `reading` is told to.
+  std::optional<PictureWriter> open(const std::vector<std::string>& inputs, const Demuxer& demuxer,
                                     std::optional<double> rate, ReaderOptions& reading) const;
 };
 

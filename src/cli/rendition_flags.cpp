@@ -16,7 +16,21 @@ void RenditionFlags::add_to(Command& command, WriterOptions& writer) {
                    }
                  });
   command.option("--segment", "TIME", "The length of HLS's segments; by default 6 s",
-                 [&](const std::string& text) { writer.segment_seconds = parse_seconds(text); });
+                 [this, &writer](const std::string& text) {
+                   writer.segment_seconds = parse_seconds(text);
+                   has_segments_ = true;
+                 });
+}
+
+void RenditionFlags::validate(const std::string& output) const {
+  const std::size_t percent = output.rfind('%');
+  const std::size_t letter = output.find_first_not_of("0123456789", percent + 1);
+  const bool has_numbers =
+      percent != std::string::npos && letter != std::string::npos && output[letter] == 'd';
+  if (has_segments_ && has_numbers && !lower_case(output).ends_with(".m3u8")) {
+    throw Error(ErrorCode::invalid_argument,
+                output + ": --segment is for HLS, and makes no numbered files; name the output OUT.m3u8");
+  }
 }
 
 std::vector<Rendition> RenditionFlags::renditions(const Compression& common) const {

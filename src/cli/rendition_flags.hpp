@@ -17,6 +17,9 @@ class RenditionFlags {
   /// `common` is what the other options ask for, which is known only once all are read.
   std::vector<Rendition> renditions(const Compression& common) const;
 
+  /// Throws if the output is named as if it were to be cut into numbered files.
+  void validate(const std::string& output) const;
+
  private:
   struct Rung {
     Size size;
@@ -24,6 +27,7 @@ class RenditionFlags {
   };
 
   std::vector<Rung> rungs_;
+  bool has_segments_ = false;
 };
 
 }  // namespace cuvio::cli

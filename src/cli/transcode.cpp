@@ -38,6 +38,8 @@ std::string sizes(const std::vector<WriterStatus>& outputs, const std::string& o
 
 ExitStatus run(const TranscodeFlags& flags) {
   TranscodeOptions options{.reader = flags.reading.reader, .writer = flags.writer, .stop = interrupt_token()};
+  options.other_inputs = {flags.picture.overlay_path()};
+  flags.renditions.validate(flags.output);
   options.renditions = flags.renditions.renditions(flags.writer.compression);
   std::string& encoder = options.writer.encoder;
   if (options.reader.backend == Backend::hardware && encoder == "auto") encoder = "gpu";
@@ -56,10 +58,13 @@ ExitStatus run(const TranscodeFlags& flags) {
   if (input.path().empty()) treat_termination_as_interrupt();
   set_waiting_to_begin(true);
   const TranscodeResult result = transcode(input, flags.output, options);
-  print_notice(fmt::format("{}{}; encoder {}, {}",
-                           result.stopped ? "interrupted; the output is playable and holds " : "",
-                           summary(result.input, result.outputs[0].frames, result.elapsed_seconds),
-                           result.outputs[0].encoder.name, sizes(result.outputs, flags.output)));
+  const WriterStatus& first = result.outputs[0];
+  const bool has_video = !first.encoder.name.empty();
+  print_notice(fmt::format(
+      "{}{}; {}", result.stopped ? "interrupted; the output is playable and holds " : "",
+      summary(result.input, has_video ? first.frames : result.input.frames, result.elapsed_seconds),
+      has_video ? fmt::format("encoder {}, {}", first.encoder.name, sizes(result.outputs, flags.output))
+                : "only the sound is written"));
   return result.stopped ? interrupted : done;
 }
 

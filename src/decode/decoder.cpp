@@ -110,6 +110,8 @@ class Decoder::Impl {
     if (options.threads < 0) fail(ErrorCode::invalid_argument, "the number of threads cannot be negative");
     if (options.backend == Backend::software) {
       use_software("");
+    } else if (options.backend == Backend::automatic && options.keep_alpha && track.has_alpha()) {
+      use_software("NVDEC does not decode transparency");
     } else {
       or_fall_back([&] {
         session = detail::open_nvdec(setup());
@@ -198,6 +200,8 @@ class Decoder::Impl {
       appearance.margins = video.appearance.margins;
     }
     appearance.orientation = video.appearance.orientation;
+    appearance.stereo = video.appearance.stereo;
+    appearance.sphere = video.appearance.sphere;
     HdrMetadata& hdr = appearance.hdr;
     if (!hdr.mastering_display) hdr.mastering_display = video.appearance.hdr.mastering_display;
     if (!hdr.content_light) hdr.content_light = video.appearance.hdr.content_light;

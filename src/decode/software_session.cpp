@@ -3,8 +3,10 @@
 
 #include "base/fail.hpp"
 #include "base/limits.hpp"
+#include "base/log.hpp"
 #include "base/trace.hpp"
 #include "cuvio/stream.hpp"
+#include "cuvio/transform.hpp"
 #include "decode/damage_watch.hpp"
 #include "decode/session.hpp"
 #include "ffmpeg/appearance.hpp"
@@ -19,13 +21,24 @@ namespace {
 // More than any decoder holds back. Older labels are of packets that gave no frame.
 constexpr std::size_t max_labels = 512;
 
+const AVCodec* decoder_for(const Track& track, const DecoderOptions& options) {
+  if (options.keep_alpha && has_alpha_beside_packets(track)) {
+    const AVCodec* const libvpx =
+        avcodec_find_decoder_by_name(track.codec == "vp8" ? "libvpx" : "libvpx-vp9");
+    if (libvpx != nullptr) return libvpx;
+    log(LogLevel::warning, "the video's transparency is left out: this FFmpeg was built without libvpx");
+  }
+  return avcodec_find_decoder(codec_id_of(track));
+}
+
 class SoftwareSession : public DecodeSession {
  public:
   explicit SoftwareSession(SessionSetup setup)
       : setup_(std::move(setup)),
         stream_(setup_.pool.context()),
         pinned_(setup_.pool.context(), Memory::host) {
-    const AVCodec* const codec = avcodec_find_decoder(codec_id_of(setup_.track));
+    const AVCodec* const codec = decoder_for(setup_.track, setup_.options);
+    if (setup_.track.codec == "none") fail(ErrorCode::unsupported, "FFmpeg does not know its video's codec");
     if (codec == nullptr)
       fail(ErrorCode::unsupported, "this FFmpeg has no decoder for {}", setup_.track.codec);
     codec_ = make_codec_context(codec);
@@ -93,12 +106,27 @@ class SoftwareSession : public DecodeSession {
     if (label.discard) return;
 
     if (draining_) picture_->flags &= ~AV_FRAME_FLAG_CORRUPT;
-    Frame frame = to_frame(*picture_);
-    const FrameProperties decoded = properties_of(*picture_, {});
+    FrameProperties decoded = properties_of(*picture_, {});
+    const bool becomes_rgba =
+        setup_.options.keep_alpha && is_yuv_with_alpha(static_cast<AVPixelFormat>(picture_->format));
+    Frame frame = to_frame(becomes_rgba ? *as_rgba(decoded.appearance) : *picture_);
     frame.set_properties(label.with(decoded.appearance));
     frame.damaged = frame.damaged || decoded.damaged || follows_loss || watch_.is_unfinished(*picture_);
     av_frame_unref(picture_.get());
     setup_.sink(std::move(frame));
+  }
+
+  /// Converts the picture, and changes its appearance to match.
+  AvFrame as_rgba(Appearance& appearance) {
+    const Color& stated = setup_.track.video.appearance.color;
+    Color& color = appearance.color;
+    if (stated.matrix != ColorMatrix::unspecified) color.matrix = stated.matrix;
+    const PixelFormat yuv = decoded_format(static_cast<AVPixelFormat>(picture_->format));
+    AvFrame rgba = make_av_picture(yuv.sample == Sample::u8 ? AV_PIX_FMT_RGBA : AV_PIX_FMT_RGBA64,
+                                   picture_->width, picture_->height);
+    to_rgb_.to_rgb(*picture_, guess_color({yuv, picture_->width, picture_->height, appearance}), *rgba);
+    color = {ColorMatrix::rgb, color.primaries, color.transfer, ColorRange::full};
+    return rgba;
   }
 
   Frame to_frame(const AVFrame& picture) {
@@ -124,6 +152,7 @@ class SoftwareSession : public DecodeSession {
   AvCodecContext codec_;
   AvFrame picture_ = make_av_frame();
   HostConverter converter_;
+  HostConverter to_rgb_;
   std::map<std::int64_t, PacketLabel> labels_;
   std::int64_t packets_ = 0;
   bool lost_packet_ = false;

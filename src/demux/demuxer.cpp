@@ -13,6 +13,7 @@
 #include "demux/av_reader.hpp"
 #include "demux/demuxer_access.hpp"
 #include "demux/h264_probe.hpp"
+#include "demux/picture_marks.hpp"
 #include "demux/seeking.hpp"
 #include "ffmpeg/packets.hpp"
 #include "ffmpeg/tracks.hpp"
@@ -33,6 +34,7 @@ class Demuxer::Impl {
     for (AVStream* stream : streams().first(selected.size()))
       tracks.push_back(detail::track_of(*container, *stream));
     detail::apply(reader->display_tags(), tracks);
+    read_picture_marks();
     format = container->iformat->name;
     tags = detail::tags_of(container->metadata);
     chapters = detail::chapters_of(*container);
@@ -150,26 +152,49 @@ class Demuxer::Impl {
                 av_get_media_type_string(type), avcodec_get_name(stream.codecpar->codec_id));
   }
 
+  /// Shows `look` the input's first packets until it has seen one of each of these tracks that it returns
+  /// true for. The packets are kept for read().
+  template <class Look>
+  void look_ahead(std::set<int> unknown, Look look) {
+    constexpr std::size_t max_packets = 1000;
+    std::size_t bytes = 0;
+    for (std::size_t next = 0; !unknown.empty() && next < max_packets && bytes < limits::max_probe_bytes;
+         ++next) {
+      if (next == probed_packets_.size()) {
+        std::optional<Packet> packet = read_from_container();
+        if (!packet) return;
+        probed_packets_.push_back(std::move(*packet));
+      }
+      const Packet& packet = probed_packets_[next];
+      bytes += packet.data().size();
+      if (unknown.contains(packet.track) && look(packet)) unknown.erase(packet.track);
+    }
+  }
+
   /// Reads the formats that probe() has left out.
   void finish_probing() {
-    constexpr std::size_t max_packets = 1000;
     std::set<int> unknown;
     for (const AVStream* stream : streams()) {
       if (!detail::headers_suffice(*container, *stream)) continue;
       stream->codecpar->format = AV_PIX_FMT_NONE;
       unknown.insert(stream->index);
     }
-    std::size_t bytes = 0;
-    while (!unknown.empty() && probed_packets_.size() < max_packets && bytes < limits::max_probe_bytes) {
-      const std::optional<Packet> packet = read_from_container();
-      if (!packet) return;
-      probed_packets_.push_back(*packet);
-      bytes += packet->data().size();
-      if (unknown.contains(packet->track) &&
-          detail::read_h264_headers(*streams()[packet->track]->codecpar, *packet)) {
-        unknown.erase(packet->track);
-      }
+    look_ahead(unknown, [&](const Packet& packet) {
+      return detail::read_h264_headers(*streams()[packet.track]->codecpar, packet);
+    });
+  }
+
+  void read_picture_marks() {
+    std::set<int> unknown;
+    for (const Track& track : tracks) {
+      // A stream may describe a track and never send it. What probing has read is still buffered.
+      const bool has_come = reader->seekable() || track.start_seconds || tracks.size() == 1;
+      if (has_come && detail::may_have_picture_marks(track)) unknown.insert(track.index);
     }
+    look_ahead(unknown, [&](const Packet& packet) {
+      detail::read_picture_marks(packet, tracks[packet.track]);
+      return true;
+    });
   }
 
   std::deque<Packet> probed_packets_;

@@ -156,7 +156,8 @@ EncodeSettings settings_for(VideoDescription video, const EncoderOptions& option
           .quality = compression.quality.value_or(default_quality),
           .rates = rates_of(compression, video.frame_rate),
           .gop = compression.gop.value_or(default_gop),
-          .stop = options.stop};
+          .stop = options.stop,
+          .keep_alpha = options.keep_alpha};
 }
 
 void EncodeSettings::throw_if_cancelled() const {

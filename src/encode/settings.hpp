@@ -42,6 +42,7 @@ struct EncodeSettings {
   Rates rates;
   int gop;
   std::stop_token stop = {};
+  bool keep_alpha = false;
 
   /// Throws ErrorCode::cancelled once a stop has been requested.
   void throw_if_cancelled() const;

@@ -2,6 +2,8 @@
 
 extern "C" {
 #include <libavutil/mastering_display_metadata.h>
+#include <libavutil/spherical.h>
+#include <libavutil/stereo3d.h>
 }
 
 #include <algorithm>
@@ -10,6 +12,7 @@ extern "C" {
 #include <cmath>
 #include <cstring>
 #include <numbers>
+#include <tuple>
 
 #include "ffmpeg/compat.hpp"
 #include "ffmpeg/pixel_formats.hpp"
@@ -124,6 +127,50 @@ std::optional<AVContentLightMetadata> to_av(const std::optional<ContentLight>& l
                                 static_cast<unsigned>(light->max_average_nits)};
 }
 
+std::optional<StereoViews> stereo_from(Bytes bytes) {
+  const auto stereo = read_as<AVStereo3D>(bytes);
+  if (!stereo || stereo->type == AV_STEREO3D_2D || stereo->type > AV_STEREO3D_COLUMNS) return std::nullopt;
+  return StereoViews{static_cast<StereoPacking>(stereo->type),
+                     (stereo->flags & AV_STEREO3D_FLAG_INVERT) != 0};
+}
+
+std::optional<AVStereo3D> to_av(const std::optional<StereoViews>& views) {
+  if (!views) return std::nullopt;
+  // Newer versions have further fields, whose defaults are not zero.
+  const std::unique_ptr<AVStereo3D, decltype(&av_free)> stereo(allocated(av_stereo3d_alloc()), av_free);
+  stereo->type = static_cast<AVStereo3DType>(views->packing);
+  stereo->flags = views->right_first ? AV_STEREO3D_FLAG_INVERT : 0;
+  return *stereo;
+}
+
+constexpr double steps_per_degree = 1 << 16;
+
+std::optional<Sphere> sphere_from(Bytes bytes) {
+  const auto map = read_as<AVSphericalMapping>(bytes);
+  if (!map || map->projection > AV_SPHERICAL_EQUIRECTANGULAR_TILE) return std::nullopt;
+  return Sphere{static_cast<Projection>(map->projection),
+                map->yaw / steps_per_degree,
+                map->pitch / steps_per_degree,
+                map->roll / steps_per_degree,
+                {map->bound_left, map->bound_top, map->bound_right, map->bound_bottom},
+                map->padding};
+}
+
+std::optional<AVSphericalMapping> to_av(const std::optional<Sphere>& sphere) {
+  if (!sphere) return std::nullopt;
+  const auto steps = [](double degrees) {
+    return static_cast<std::int32_t>(std::lround(degrees * steps_per_degree));
+  };
+  AVSphericalMapping map{};
+  map.projection = static_cast<AVSphericalProjection>(sphere->projection);
+  map.yaw = steps(sphere->yaw);
+  map.pitch = steps(sphere->pitch);
+  map.roll = steps(sphere->roll);
+  std::tie(map.bound_left, map.bound_top, map.bound_right, map.bound_bottom) = std::tuple_cat(sphere->bounds);
+  map.padding = sphere->padding;
+  return map;
+}
+
 /// FFmpeg's three structs name the matrix field in two ways, so it is passed apart.
 template <class Described>
 Appearance basics_of(const Described& described, AVColorSpace matrix, int format) {
@@ -180,6 +227,8 @@ void read_side_data(const StreamOrParameters& stream, Appearance& appearance) {
   appearance.orientation = orientation_from(stream_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX));
   appearance.hdr = hdr_from(stream_side_data(stream, AV_PKT_DATA_MASTERING_DISPLAY_METADATA),
                             stream_side_data(stream, AV_PKT_DATA_CONTENT_LIGHT_LEVEL));
+  appearance.stereo = stereo_from(stream_side_data(stream, AV_PKT_DATA_STEREO3D));
+  appearance.sphere = sphere_from(stream_side_data(stream, AV_PKT_DATA_SPHERICAL));
 }
 
 template <class StreamOrParameters>
@@ -189,6 +238,8 @@ void write_side_data(StreamOrParameters& stream, const Appearance& appearance) {
                        bytes_of(to_av(appearance.hdr.mastering_display)));
   set_stream_side_data(stream, AV_PKT_DATA_CONTENT_LIGHT_LEVEL,
                        bytes_of(to_av(appearance.hdr.content_light)));
+  set_stream_side_data(stream, AV_PKT_DATA_STEREO3D, bytes_of(to_av(appearance.stereo)));
+  set_stream_side_data(stream, AV_PKT_DATA_SPHERICAL, bytes_of(to_av(appearance.sphere)));
 }
 
 }  // namespace

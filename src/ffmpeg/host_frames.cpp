@@ -84,15 +84,43 @@ void HostConverter::copy(const Frame& source, AVFrame& target) {
   scale(*between_, target);
 }
 
+void HostConverter::to_rgb(const AVFrame& source, const Color& color, AVFrame& target) {
+  recolor(source, color, target);
+}
+
+void HostConverter::to_yuv(const Frame& source, const Color& color, AVFrame& target) {
+  reserve(between_, source);
+  repack_all(*between_, source, Direction::to_av);
+  recolor(*between_, color, target);
+}
+
+void HostConverter::recolor(const AVFrame& source, const Color& color, AVFrame& target) {
+  prepare(source, target, SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP);
+  // libswscale applies these to the side that is YUV.
+  const int* const matrix = sws_getCoefficients(static_cast<int>(color.matrix));
+  const int range = color.range == ColorRange::full ? 1 : 0;
+  constexpr int unchanged = 1 << 16;
+  sws_setColorspaceDetails(scaler_.get(), matrix, range, matrix, range, 0, unchanged, unchanged);
+  run(source, target);
+}
+
 void HostConverter::scale(const AVFrame& source, AVFrame& target) {
+  prepare(source, target, 0);
+  run(source, target);
+}
+
+void HostConverter::prepare(const AVFrame& source, const AVFrame& target, int flags) {
   scaler_.reset(sws_getCachedContext(scaler_.release(), source.width, source.height,
                                      without_range(format_of(source)), target.width, target.height,
-                                     without_range(format_of(target)), SWS_BILINEAR | SWS_ACCURATE_RND,
-                                     nullptr, nullptr, nullptr));
+                                     without_range(format_of(target)),
+                                     SWS_BILINEAR | SWS_ACCURATE_RND | flags, nullptr, nullptr, nullptr));
   if (!scaler_) {
     fail(ErrorCode::unsupported, "libswscale cannot convert {} to {}", av_get_pix_fmt_name(format_of(source)),
          av_get_pix_fmt_name(format_of(target)));
   }
+}
+
+void HostConverter::run(const AVFrame& source, AVFrame& target) {
   check_av(
       sws_scale(scaler_.get(), source.data, source.linesize, 0, source.height, target.data, target.linesize),
       "convert a picture");

@@ -14,7 +14,14 @@ class HostConverter {
   /// `target` has its format, size and buffers already.
   void copy(const Frame& source, AVFrame& target);
 
+  /// Between RGB and YUV, with their alpha. `color` has the matrix and the range of the YUV.
+  void to_rgb(const AVFrame& source, const Color& color, AVFrame& target);
+  void to_yuv(const Frame& source, const Color& color, AVFrame& target);
+
  private:
+  void recolor(const AVFrame& source, const Color& color, AVFrame& target);
+  void prepare(const AVFrame& source, const AVFrame& target, int flags);
+  void run(const AVFrame& source, AVFrame& target);
   void scale(const AVFrame& source, AVFrame& target);
 
   AvScaler scaler_;

@@ -128,6 +128,11 @@ PixelFormat decoded_format(AVPixelFormat format) {
   return {layout, packed_rgb && bits > 8 ? u16 : decoded_sample(bits)};
 }
 
+bool is_yuv_with_alpha(AVPixelFormat format) {
+  const AVPixFmtDescriptor* const described = av_pix_fmt_desc_get(format);
+  return described != nullptr && described->nb_components == 4 && !has(*described, AV_PIX_FMT_FLAG_RGB);
+}
+
 bool same_samples(AVPixelFormat av_format, PixelFormat format) {
   const AVPixFmtDescriptor* const described = av_pix_fmt_desc_get(av_format);
   constexpr int exotic = AV_PIX_FMT_FLAG_BE | AV_PIX_FMT_FLAG_PAL | AV_PIX_FMT_FLAG_BITSTREAM |

@@ -25,4 +25,7 @@ bool same_samples(AVPixelFormat av_format, PixelFormat format);
 /// True for the "yuvj" formats, which imply full range.
 bool implies_full_range(AVPixelFormat format);
 
+/// The library has no such format, and keeps these pictures as RGBA.
+bool is_yuv_with_alpha(AVPixelFormat format);
+
 }  // namespace cuvio::detail

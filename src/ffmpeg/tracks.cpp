@@ -4,6 +4,7 @@
 #include <span>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "ffmpeg/appearance.hpp"
 #include "ffmpeg/pixel_formats.hpp"
 
@@ -130,4 +131,35 @@ AvCodecParameters parameters_of(const Track& track) {
   return parameters;
 }
 
+bool has_alpha_beside_packets(const Track& track) {
+  return (track.codec == "vp8" || track.codec == "vp9") &&
+         std::ranges::any_of(track.tags, [](const auto& tag) {
+           return lower_case(tag.first) == "alpha_mode" && tag.second == "1";
+         });
+}
+
 }  // namespace cuvio::detail
+
+namespace cuvio {
+namespace {
+
+const AVPixFmtDescriptor* stored_format_of(const Track& track) {
+  const bool has_pictures = track.parameters && track.parameters->codec_type == AVMEDIA_TYPE_VIDEO;
+  return has_pictures ? av_pix_fmt_desc_get(static_cast<AVPixelFormat>(track.parameters->format)) : nullptr;
+}
+
+}  // namespace
+
+std::string Track::stored_pixel_format() const {
+  const AVPixFmtDescriptor* const format = stored_format_of(*this);
+  return format == nullptr ? "" : format->name;
+}
+
+bool Track::has_alpha() const {
+  const AVPixFmtDescriptor* const format = stored_format_of(*this);
+  constexpr int alpha_or_palette = AV_PIX_FMT_FLAG_ALPHA | AV_PIX_FMT_FLAG_PAL;
+  return detail::has_alpha_beside_packets(*this) ||
+         (format != nullptr && (format->flags & alpha_or_palette) == AV_PIX_FMT_FLAG_ALPHA);
+}
+
+}  // namespace cuvio

@@ -21,4 +21,7 @@ AvCodecParameters parameters_of(const Track& track);
 /// Throws ErrorCode::unsupported if FFmpeg knows no such codec.
 AVCodecID codec_id_of(const Track& track);
 
+/// WebM codes alpha as a second video, in the side data of the first one's packets.
+bool has_alpha_beside_packets(const Track& track);
+
 }  // namespace cuvio::detail

@@ -23,6 +23,8 @@ struct LayoutTraits {
 
 const LayoutTraits& traits(Layout layout) noexcept;
 
+inline bool has_alpha(PixelFormat format) noexcept { return traits(format.layout).components == 4; }
+
 /// How far a sample's value is shifted up within its word: 6 for u10_msb.
 int sample_shift(Sample sample) noexcept;
 

@@ -52,9 +52,12 @@ bool names_a_file(const std::string& path) {
   return path != "-" && !fs::is_other(status) && !(fs::exists(status) && names_a_descriptor(path));
 }
 
-void require_distinct(const std::string& input, const std::string& output) {
-  const auto identity = identity_of(input, STDIN_FILENO);
-  if (identity && identity == identity_of(output, STDOUT_FILENO)) {
+void require_distinct(const std::vector<std::string>& inputs, const std::string& output) {
+  const auto identity = identity_of(output, STDOUT_FILENO);
+  const auto is_output = [&](const std::string& input) {
+    return identity_of(input, STDIN_FILENO) == identity;
+  };
+  if (identity && std::ranges::any_of(inputs, is_output)) {
     fail(ErrorCode::io, "{}: the output is the input file itself; give it another name",
          output == "-" ? "standard output" : output);
   }

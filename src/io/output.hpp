@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ffmpeg/av.hpp"
 #include "io/draft.hpp"
@@ -13,8 +14,8 @@
 
 namespace cuvio::detail {
 
-/// Throws if the two paths, either of which may be "-", lead to one file. This error names the output.
-void require_distinct(const std::string& input, const std::string& output);
+/// Throws if an input and the output lead to one file. Any of them may be "-". This error names the output.
+void require_distinct(const std::vector<std::string>& inputs, const std::string& output);
 
 /// False for "-", devices and pipes.
 bool names_a_file(const std::string& path);

@@ -3,8 +3,13 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "ffmpeg/av.hpp"
 
 namespace cuvio::detail {
+
+bool is_undescribed(const Track& track) {
+  return track.kind == TrackKind::audio && track.parameters && track.parameters->sample_rate <= 0;
+}
 
 int Container::add_track(const Track& track) {
   if (state_ != State::adding) fail(ErrorCode::invalid_argument, "tracks come before the first packet");

@@ -7,6 +7,9 @@
 
 namespace cuvio::detail {
 
+/// MPEG-TS can announce an audio track and then carry nothing that describes it.
+bool is_undescribed(const Track& track);
+
 /// What stands behind a Muxer, whose members these are. Its errors do not name the output.
 class Container {
  public:

@@ -27,6 +27,8 @@ class FileContainer final : public Container {
     if (options.fragmented && !is_iso_media()) {
       fail(ErrorCode::invalid_argument, "only MP4 and MOV can be fragmented, and this is {}", format().name);
     }
+    if (options.segment_seconds != MuxerOptions().segment_seconds)
+      log(LogLevel::warning, "{}: it is one file, since only HLS (.m3u8) is cut into segments", name_);
     if ((format().flags & AVFMT_NOFILE) == 0) output_->pb = file_.io();
   }
 
@@ -36,8 +38,7 @@ class FileContainer final : public Container {
   bool wants_extradata() const noexcept override { return (format().flags & AVFMT_GLOBALHEADER) != 0; }
 
   bool holds(const Track& track) const override {
-    // MPEG-TS can announce a track and then carry nothing that describes it.
-    if (track.kind == TrackKind::audio && track.parameters && track.parameters->sample_rate <= 0)
+    if (is_undescribed(track) || (track.kind == TrackKind::video && means_audio_file(container_word_)))
       return false;
     // ADTS audio has its header in the packets, and a pipe cannot be rewound to put it in front.
     const bool adts = track.codec == "aac" && track.parameters && track.extradata.empty();
@@ -52,7 +53,9 @@ class FileContainer final : public Container {
  private:
   bool is_iso_media() const { return container_traits(format().name).is_iso_media; }
 
-  void add_held_track(const Track& track) override { streams_.emplace_back(*output_, track); }
+  void add_held_track(const Track& track) override {
+    streams_.emplace_back(*output_, with_held_marks(track, format().name, name_));
+  }
 
   void write_header() override {
     AvDictionary options;
@@ -117,6 +120,10 @@ std::string container_word(const std::string& path, const MuxerOptions& options,
   const std::size_t dot = name.rfind('.');
   if (dot != std::string::npos) return lower_case(name.substr(dot + 1));
   return direct ? "matroska" : "";
+}
+
+bool is_audio_file(const std::string& path, const MuxerOptions& options) {
+  return means_audio_file(container_word(path, options, false));
 }
 
 std::unique_ptr<Container> open_file_container(const std::string& name, const std::string& path,

@@ -11,4 +11,7 @@ std::string container_word(const std::string& path, const MuxerOptions& options,
 std::unique_ptr<Container> open_file_container(const std::string& name, const std::string& path,
                                                const MuxerOptions& options);
 
+/// Whether the extension, or the container that the options name, is that of an audio file.
+bool is_audio_file(const std::string& path, const MuxerOptions& options);
+
 }  // namespace cuvio::detail

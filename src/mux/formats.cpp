@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "base/fail.hpp"
+#include "base/log.hpp"
 #include "base/text.hpp"
 
 namespace cuvio::detail {
@@ -17,6 +18,8 @@ constexpr ContainerTraits containers[] = {
      .holds_chapters = true,
      .holds_edit_lists = true,
      .holds_orientation = true,
+     .holds_sphere = true,
+     .stereo = StereoSupport::halves_left_first,
      .prefers_aac = true},
     {.names = "mov",
      .is_iso_media = true,
@@ -25,20 +28,42 @@ constexpr ContainerTraits containers[] = {
      .holds_edit_lists = true,
      .holds_orientation = true},
     {.names = "ipod 3gp 3g2 f4v psp", .is_iso_media = true, .holds_chapters = true},
-    {.names = "hls", .prefers_aac = true},
-    {.names = "matroska", .holds_attachments = true, .holds_chapters = true, .holds_field_order = true},
+    {.names = "hls",
+     .holds_sphere = true,
+     .stereo = StereoSupport::halves_left_first,
+     .needs_sound_from_start = true,
+     .prefers_aac = true},
+    {.names = "matroska",
+     .holds_attachments = true,
+     .holds_chapters = true,
+     .holds_field_order = true,
+     .holds_sphere = true,
+     .stereo = StereoSupport::all,
+     .holds_alpha_beside_packets = true},
     {.names = "webm",
      .codecs = "vp8 vp9 av1 vorbis opus webvtt",
      .holds_chapters = true,
-     .holds_field_order = true},
+     .holds_field_order = true,
+     .holds_sphere = true,
+     .stereo = StereoSupport::halves,
+     .holds_alpha_beside_packets = true},
     {.names = "mpegts",
      .codecs = "h264 hevc vvc mpeg4 mpeg2video mpeg1video vc1 aac aac_latm mp2 mp3 ac3 eac3 dts truehd opus "
-               "dvb_subtitle dvb_teletext"},
-    {.names = "mpeg vob", .codecs = "mpeg1video mpeg2video h264 mp2 mp3 ac3"},
+               "dvb_subtitle dvb_teletext",
+     .only_tags = "title service_name service_provider"},
+    {.names = "mpeg vob", .codecs = "mpeg1video mpeg2video h264 mp2 mp3 ac3", .only_tags = ""},
     {.names = "flv", .codecs = "h264 flv1 aac mp3"},
     {.names = "ogg ogv", .codecs = "theora vp8 vorbis opus flac speex", .holds_chapters = true},
     {.names = "asf nut", .holds_chapters = true},
     {.names = "avi", .counts_frames = true},
+    {.names = "gif", .encoder = "gif", .only_tags = ""},
+    {.names = "h264 hevc ivf obu", .only_tags = ""},
+    {.names = "adts ac3 eac3", .holds_one_track = true, .only_tags = ""},
+    {.names = "flac", .holds_one_track = true},
+    {.names = "mp3", .codecs = "mp3", .holds_chapters = true, .holds_one_track = true},
+    {.names = "opus", .codecs = "opus", .holds_chapters = true, .holds_one_track = true},
+    {.names = "oga", .codecs = "vorbis opus flac speex", .holds_chapters = true},
+    {.names = "wav", .codecs = "pcm_u8 pcm_s16le pcm_s24le pcm_s32le pcm_f32le", .holds_one_track = true},
     {.names = "null", .holds_anything = true, .holds_chapters = true},
 };
 
@@ -46,6 +71,11 @@ constexpr std::string_view refused_in_quicktime = "av1 vp8 vp9 flac opus truehd 
 
 bool is_default_codec(const AVOutputFormat& format, AVCodecID codec) {
   return codec == format.video_codec || codec == format.audio_codec || codec == format.subtitle_codec;
+}
+
+StereoSupport support_for(const StereoViews& views) {
+  if (views.packing > StereoPacking::top_bottom) return StereoSupport::all;
+  return views.right_first ? StereoSupport::halves : StereoSupport::halves_left_first;
 }
 
 }  // namespace
@@ -56,6 +86,19 @@ const ContainerTraits& container_traits(std::string_view name) {
     if (listed(name, traits.names)) return traits;
   }
   return plain;
+}
+
+Track with_held_marks(Track track, std::string_view container, const std::string& output) {
+  const ContainerTraits& traits = container_traits(container);
+  const auto leave_out = [&](auto& mark, const char* kind) {
+    log(LogLevel::warning, "{}: the mark of {} video is left out: the {} container cannot hold it", output,
+        kind, container);
+    mark.reset();
+  };
+  Appearance& look = track.video.appearance;
+  if (look.sphere && !traits.holds_sphere) leave_out(look.sphere, "360-degree");
+  if (look.stereo && traits.stereo < support_for(*look.stereo)) leave_out(look.stereo, "stereoscopic");
+  return track;
 }
 
 const AVOutputFormat& output_format(const std::string& name) {
@@ -71,6 +114,10 @@ const AVOutputFormat& output_format(const std::string& name) {
                       : fmt::format("cannot write a container of the kind '{}'", name));
   }
   return *format;
+}
+
+bool means_audio_file(const std::string& name) {
+  return listed(lower_case(name), "m4a m4b mka aif aiff aac adts ac3 eac3 flac mp3 oga opus wav wma");
 }
 
 bool listed(std::string_view word, std::string_view words) {

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "ffmpeg/av.hpp"
 
 namespace cuvio::detail {
+
+/// Which marks of stereoscopic video a container holds. Halves are side by side, or one above the other.
+enum class StereoSupport { none, halves_left_first, halves, all };
 
 /// What an output container holds and needs, beyond what libavformat tells. No other code knows them by name.
 struct ContainerTraits {
@@ -15,6 +19,7 @@ struct ContainerTraits {
   /// the muxer then refuses or that only FFmpeg would read back.
   std::string_view codecs = {};
   std::string_view cover_codecs = {};
+  std::string_view encoder = {};  ///< For a container that holds none of the usual video codecs.
 
   bool is_iso_media = false;  ///< MP4, QuickTime or a relative, all of which one FFmpeg muxer writes.
   bool is_quicktime = false;
@@ -24,16 +29,32 @@ struct ContainerTraits {
   bool holds_edit_lists = false;
   bool holds_orientation = false;
   bool holds_field_order = false;
-  bool prefers_aac = false;  ///< It holds other audio too, but not all of its players take that.
-  bool counts_frames =
-      false;  ///< It has no timestamps, and stores a picture, if an empty one, for each tick.
+  bool holds_one_track = false;
+  bool holds_sphere = false;
+  StereoSupport stereo = StereoSupport::none;
+  bool holds_alpha_beside_packets = false;
+  bool needs_sound_from_start = false;  ///< Its players wait for audio that starts late.
+  bool prefers_aac = false;             ///< It holds other audio too, but not all of its players take that.
+
+  /// It has no timestamps, and stores a picture, if an empty one, for each tick.
+  bool counts_frames = false;
+
+  /// The file's tags that it holds, if it does not hold all.
+  std::optional<std::string_view> only_tags = {};
 };
 
 /// By Muxer::container(). A container that is not in the table has the defaults.
 const ContainerTraits& container_traits(std::string_view name);
 
+/// The track without those of its marks of 360-degree and stereoscopic video that the container cannot hold.
+/// Warns of each, in the name of `output`.
+Track with_held_marks(Track track, std::string_view container, const std::string& output);
+
 /// The format with this name or extension, in either case. The error for another lists the usual ones.
 const AVOutputFormat& output_format(const std::string& name);
+
+/// Whether that name or extension stands for an audio file, even if its format could hold video too.
+bool means_audio_file(const std::string& name);
 
 /// Whether it is one of `words`, which spaces set apart.
 bool listed(std::string_view word, std::string_view words);

@@ -69,6 +69,11 @@ FileMetadata::FileMetadata(std::string name, std::vector<Chapter> chapters)
 void FileMetadata::before_header(AVFormatContext& output, bool index_comes_last) {
   const AVOutputFormat& format = *output.oformat;
   const ContainerTraits& traits = container_traits(format.name);
+  if (const std::string keys = traits.only_tags ? keys_outside(output.metadata, *traits.only_tags) : "";
+      !keys.empty()) {
+    log(LogLevel::notice, "{}: these tags are left out, as {} has no place for them: {}", name_, format.name,
+        keys);
+  }
   if (traits.is_iso_media) {
     fit_tags_to_iso_media(output);
     if (index_comes_last) return;

@@ -25,6 +25,10 @@ const ReaderOptions& validated(const ReaderOptions& options) {
   return options;
 }
 
+bool wants_alpha(const ReaderOptions& options) {
+  return options.keep_alpha || (options.transform.format && has_alpha(*options.transform.format));
+}
+
 /// Whether the track's frames take more memory after the transform, as far as its header tells.
 bool enlarges(const Transform& transform, const VideoDescription& video) {
   try {
@@ -150,8 +154,10 @@ SchedulerSettings Reader::scheduler_settings() const {
       .context = context_,
       .open_decoder =
           [this] {
-            return Decoder(track_,
-                           {.backend = options_.backend, .low_latency = options_.low_latency, .pool = pool_});
+            return Decoder(track_, {.backend = options_.backend,
+                                    .low_latency = options_.low_latency,
+                                    .pool = pool_,
+                                    .keep_alpha = wants_alpha(options_)});
           },
       .process =
           [this](const Frame& frame, CUstream stream) {

@@ -90,7 +90,9 @@ class AacCopier final : public TrackConverter {
   void flush(PacketQueue& packets) override {
     if (!converter_) return;
     PacketQueue converted;
-    std::exchange(converter_, nullptr)->flush(converted);
+    const std::unique_ptr<TrackConverter> converter = std::move(converter_);
+    converter->flush(converted);
+    if (!converter->later_channels().empty()) note_later_channels(converter->later_channels());
     for (const Packet& frame : converted) place(frame, packets);
   }
 
@@ -143,16 +145,39 @@ class AacCopier final : public TrackConverter {
   std::int64_t owed_samples_ = 0;
 };
 
+/// Empty unless silence can be coded for the track.
+Configuration plain_configuration(const Track& track) {
+  if (track.codec != "aac" || !track.parameters || avcodec_find_encoder_by_name("aac") == nullptr) return {};
+  const Configuration plain = configuration_of(*track.parameters);
+  const Configuration& own = track.extradata;
+  const bool matches =
+      own.empty() || (own.size() >= 2 && Configuration(own.begin(), own.begin() + 2) == plain);
+  return matches ? plain : Configuration();
+}
+
 }  // namespace
 
 std::unique_ptr<TrackConverter> open_aac_copier(const Track& source) {
-  if (source.codec != "aac" || !source.parameters || avcodec_find_encoder_by_name("aac") == nullptr)
-    return nullptr;
-  const Configuration plain = configuration_of(*source.parameters);
-  const Configuration& own = source.extradata;
-  const bool matches =
-      own.empty() || (own.size() >= 2 && Configuration(own.begin(), own.begin() + 2) == plain);
-  return !plain.empty() && matches ? std::make_unique<AacCopier>(source, plain) : nullptr;
+  const Configuration plain = plain_configuration(source);
+  return plain.empty() ? nullptr : std::make_unique<AacCopier>(source, plain);
+}
+
+PacketQueue aac_silence_before(const Track& track, const Packet& first) {
+  constexpr std::int64_t most_frames = 1 << 20;  // Six hours.
+  PacketQueue packets;
+  if (first.pts == no_timestamp || plain_configuration(track).empty()) return packets;
+  const Rational time_base{1, track.parameters->sample_rate};
+  const std::int64_t end = rescale(first.pts, first.time_base, time_base);
+  if (end < frame_samples || end / frame_samples > most_frames) return packets;
+  Packet silence = silent_packet(*track.parameters);
+  silence.time_base = time_base;
+  silence.duration = frame_samples;
+  silence.key_frame = true;
+  for (silence.pts = end % frame_samples; silence.pts < end; silence.pts += frame_samples) {
+    silence.dts = silence.pts;
+    packets.push_back(silence);
+  }
+  return packets;
 }
 
 }  // namespace cuvio::detail

@@ -46,19 +46,26 @@ bool is_sane(int rate, const AVChannelLayout& layout) {
 class AudioConverter final : public Recoder {
  public:
   AudioConverter(const Track& source, const std::string& codec, std::int64_t bitrate)
-      : Recoder(source, codec == "opus" ? "libopus" : codec.c_str()),
+      : Recoder(source, codec == "opus"  ? "libopus"
+                        : codec == "mp3" ? "libmp3lame"
+                                         : codec.c_str()),
         source_rate_(decoder().sample_rate),
+        source_channels_(source.parameters ? source.parameters->ch_layout.nb_channels : 0),
         resampler_(encoder()) {
     if (!is_sane(decoder().sample_rate, decoder().ch_layout)) {
       fail(ErrorCode::invalid_data, "its sample rate or its channels are unknown");
     }
     AVCodecContext& output = encoder();
     output.ch_layout = usual_layout(decoder().ch_layout);
-    codec == "flac" ? describe_lossless() : describe_lossy(codec == "opus", bitrate);
+    if (codec == "mp3" && output.ch_layout.nb_channels > 2) av_channel_layout_default(&output.ch_layout, 2);
+    const bool is_pcm = codec.starts_with("pcm_");
+    is_pcm || codec == "flac"
+        ? describe_lossless(is_pcm ? codec != "pcm_s16le" : av_get_bytes_per_sample(decoder().sample_fmt) > 2)
+        : describe_lossy(codec == "opus", bitrate);
     output.time_base = {1, output.sample_rate};
     open_encoder();
-    fifo_.reset(
-        allocated(av_audio_fifo_alloc(output.sample_fmt, output.ch_layout.nb_channels, output.frame_size)));
+    if (output.frame_size > 0) frame_size_ = output.frame_size;
+    fifo_.reset(allocated(av_audio_fifo_alloc(output.sample_fmt, output.ch_layout.nb_channels, frame_size_)));
     if (std::abs(source.start_seconds.value_or(INFINITY)) < 1e9) {
       first_pts_ = std::llround(*source.start_seconds * output.sample_rate);
     }
@@ -76,9 +83,9 @@ class AudioConverter final : public Recoder {
     encode_queued(1, packets);
     encode_frame(encoder(), nullptr, track().time_base, packets);
     // Not every version of the encoder says how much of its last frame is padding.
-    if (track().codec != "aac" || packets.empty() || packets.back().duration >= encoder().frame_size) return;
+    if (track().codec != "aac" || packets.empty() || packets.back().duration >= frame_size_) return;
     packets.back() =
-        PacketPayload::with_discard_padding(packets.back(), encoder().frame_size - packets.back().duration);
+        PacketPayload::with_discard_padding(packets.back(), frame_size_ - packets.back().duration);
   }
 
  private:
@@ -93,9 +100,8 @@ class AudioConverter final : public Recoder {
                                   : std::min(bits_per_second_per_channel, 3 * output.sample_rate) * channels;
   }
 
-  void describe_lossless() {
+  void describe_lossless(bool is_deep) {
     constexpr int max_flac_rate = 384'000;
-    const bool is_deep = av_get_bytes_per_sample(decoder().sample_fmt) > 2;
     const AVChannelLayout& layout = decoder().ch_layout;
     if (layout.nb_channels <= max_channels)
       av_channel_layout_default(&encoder().ch_layout, layout.nb_channels);
@@ -111,12 +117,13 @@ class AudioConverter final : public Recoder {
     const AvFrame frame = make_av_frame();
     while (avcodec_receive_frame(&decoder(), frame.get()) >= 0) {
       if (!is_sane(frame->sample_rate, frame->ch_layout)) continue;
+      if (frame->ch_layout.nb_channels != source_channels_) note_later_channels(name_of(frame->ch_layout));
       // Within a PES packet the demuxer works times out, by the sample rate that the track began with.
       const bool is_misjudged = packet != nullptr && packet->pos < 0 && frame->sample_rate != source_rate_;
       const std::int64_t pts = is_misjudged ? no_timestamp : frame->best_effort_timestamp;
       follow(rescale(pts, from_av(decoder().pkt_timebase), track().time_base), packets);
       resample(frame.get());
-      encode_queued(encoder().frame_size, packets);
+      encode_queued(frame_size_, packets);
     }
   }
 
@@ -133,7 +140,7 @@ class AudioConverter final : public Recoder {
     if (gap > tolerance) {
       const int filled = static_cast<int>(std::min<std::int64_t>(gap, 10LL * rate));
       queue(*make_silence(encoder(), filled));
-      encode_queued(encoder().frame_size, packets);
+      encode_queued(frame_size_, packets);
       next_pts_ += gap - filled;
     } else if (gap < -tolerance && gap >= -2LL * rate) {  // A long way back is a new clock.
       surplus_ -= gap;
@@ -163,8 +170,7 @@ class AudioConverter final : public Recoder {
       next_pts_ += early;
     }
     while (av_audio_fifo_size(fifo_.get()) >= at_least) {
-      const AvFrame frame =
-          make_samples(encoder(), std::min(av_audio_fifo_size(fifo_.get()), encoder().frame_size));
+      const AvFrame frame = make_samples(encoder(), std::min(av_audio_fifo_size(fifo_.get()), frame_size_));
       av_audio_fifo_read(fifo_.get(), reinterpret_cast<void**>(frame->extended_data), frame->nb_samples);
       frame->pts = next_pts_;
       next_pts_ += frame->nb_samples;
@@ -173,6 +179,8 @@ class AudioConverter final : public Recoder {
   }
 
   int source_rate_;
+  int source_channels_;
+  int frame_size_ = 1024;  // PCM takes any.
   Resampler resampler_;
   AvPtr<AVAudioFifo, free_fifo> fifo_;
   std::int64_t first_pts_ = -max_samples;

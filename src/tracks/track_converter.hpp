@@ -25,15 +25,20 @@ class TrackConverter {
   /// How many packets have been passed over.
   std::int64_t damaged_packets() const noexcept { return damaged_packets_; }
 
+  /// The source's channels, if they have changed in mid-stream from those that the track began with.
+  const std::string& later_channels() const noexcept { return later_channels_; }
+
  protected:
   explicit TrackConverter(Track track) : track_(std::move(track)) {}
 
   void set_track(Track track) { track_ = std::move(track); }
   void note_damage() noexcept { ++damaged_packets_; }
+  void note_later_channels(const std::string& name) { later_channels_ = name; }
 
  private:
   Track track_;
   std::int64_t damaged_packets_ = 0;
+  std::string later_channels_;
 };
 
 /// A converter that decodes and encodes.
@@ -63,5 +68,11 @@ std::unique_ptr<TrackConverter> open_subtitle_converter(const Track& source, con
 /// configuration once plays all of it: gaps are filled with silence, and stretches of another sample rate or
 /// channel count are converted to the track's. Null for all but plain AAC-LC.
 std::unique_ptr<TrackConverter> open_aac_copier(const Track& source);
+
+/// The packets of silence that lead from time 0 up to a track's first one. None for all but plain AAC-LC.
+PacketQueue aac_silence_before(const Track& track, const Packet& first);
+
+/// "stereo", "5.1"
+std::string name_of(const AVChannelLayout& layout);
 
 }  // namespace cuvio::detail

@@ -4,17 +4,13 @@
 #include <utility>
 
 #include "base/limits.hpp"
-#include "base/log.hpp"
 #include "base/packet_times.hpp"
 #include "demux/demuxer_access.hpp"
-#include "transcode/picture_extras.hpp"
+#include "demux/subtitle_index.hpp"
 #include "transcode/video_skipper.hpp"
 
 namespace cuvio::detail {
 namespace {
-
-// In seconds: how far from its frames a file may store audio, or begin a subtitle that is still on show.
-constexpr double reach = 30;
 
 // Audio decoders need what comes just before the start, and so does a deinterlacer.
 constexpr double audio_lead = 2;
@@ -31,10 +27,10 @@ TranscodeFeed::TranscodeFeed(Demuxer& demuxer, Track video)
 void TranscodeFeed::prepare(const std::vector<Track>& others, double start) {
   std::vector<Track> tracks = others;
   tracks.push_back(video_);
-  for (const Track& track : tracks) {
-    wanted_.push_back(track.index);
-    if (track.kind == TrackKind::audio) audio_reached_[track.index] = -INFINITY;
-  }
+  for (const Track& track : tracks) wanted_.push_back(track.index);
+  progress_ = {others, video_.index,
+               !demuxer_.live() && (demuxer_.seekable() || demuxer_.duration_seconds())};
+  has_subtitles_ = std::ranges::count(others, TrackKind::subtitle, &Track::kind) > 0;
   start_ = start;
   has_to_skip_ = std::isfinite(start);
   if (can_be_joined_)
@@ -51,6 +47,8 @@ std::optional<Packet> TranscodeFeed::read_wanted() {
 std::optional<Packet> TranscodeFeed::read_spliced() {
   for (;;) {
     std::optional<Packet> packet = splicer_ ? splicer_->read() : read_wanted();
+    const std::lock_guard lock(mutex_);
+    if (packet) progress_.note(*packet);
     if (!packet || packet->track == video_.index || !(end_of(*packet) < start_ - audio_lead)) return packet;
   }
 }
@@ -62,46 +60,49 @@ std::optional<Packet> TranscodeFeed::read() {
     if (!ready_.empty()) ready_.pop_front();
     if (!packet) break;
     const std::lock_guard lock(mutex_);
-    if (packet->track == video_.index) {
-      reached_ = std::fmax(reached_, start_of(*packet));
-      if (end_) continue;
-      if (!has_captions_ && has_captions(*packet)) {
-        has_captions_ = true;
-        log(LogLevel::warning, "{}: the closed captions inside its video are left out", demuxer_.name());
-      }
-      return packet;
-    }
-    if (const auto audio = audio_reached_.find(packet->track); audio != audio_reached_.end()) {
-      audio->second = std::fmax(audio->second, start_of(*packet));
-    }
+    if (packet->track != video_.index) return packet;
+    if (end_) continue;
+    extras_.warn_of_new(*packet, demuxer_.name());
     return packet;
   }
   return std::nullopt;
 }
 
 void TranscodeFeed::skip_to_start() {
-  const bool far = start_ - video_.start_seconds.value_or(INFINITY) > reach;
-  // Where the clock can jump, only reading tells what time it is.
+  const std::optional<double> aim = seek_aim();
   for (const bool seeks : {true, false}) {
-    if (seeks && !(far && demuxer_.seekable() && !can_be_joined_)) continue;
+    if (seeks && !aim) continue;
     VideoSkipper skipper(video_, start_ - video_lead);
-    if (!seeks || seek_before_start(skipper)) run(skipper);
+    if (!seeks || seek_to(*aim, skipper)) run(skipper);
     const std::deque<Packet> video = skipper.take();
     ready_.insert(ready_.end(), video.begin(), video.end());
-    if (!seeks || skipper.found_entry()) return;
+    if (!seeks || (skipper.found_entry() && progress_.has_all_from(start_ - audio_lead))) return;
     ready_.clear();
+    progress_.restart();
     demuxer_.rewind();
   }
 }
 
-bool TranscodeFeed::seek_before_start(VideoSkipper& skipper) {
+/// Nothing if the input has to be read from its beginning.
+std::optional<double> TranscodeFeed::seek_aim() const {
+  const auto is_far = [&](double time) {
+    return time - video_.start_seconds.value_or(INFINITY) > usual_reach;
+  };
+  // Where the clock can jump, only reading tells what time it is.
+  if (!is_far(start_) || !demuxer_.seekable() || can_be_joined_) return std::nullopt;
+  const std::optional<double> first =
+      has_subtitles_ ? start_of_subtitles_at(DemuxerAccess::container(demuxer_), start_) : start_;
+  return first && is_far(*first) ? std::optional(*first - usual_reach) : std::nullopt;
+}
+
+bool TranscodeFeed::seek_to(double seconds, VideoSkipper& skipper) {
   std::optional<Packet> first = read_wanted();
   while (first && first->track != video_.index) first = read_wanted();
   if (!first) return false;
   skipper.learn_from(*first);
   Packet aim;
   aim.track = video_.index;
-  aim.pts = to_ticks(start_ - reach, video_.time_base);
+  aim.pts = to_ticks(seconds, video_.time_base);
   return demuxer_.seek_near(aim);
 }
 
@@ -126,9 +127,7 @@ void TranscodeFeed::end_at(double seconds) {
 
 bool TranscodeFeed::has_passed_end() const {
   const std::lock_guard lock(mutex_);
-  if (!end_) return false;
-  return reached_ > *end_ + reach ||
-         std::ranges::all_of(audio_reached_, [&](const auto& audio) { return audio.second >= *end_; });
+  return end_ && progress_.has_all_until(*end_);
 }
 
 }  // namespace cuvio::detail

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <deque>
-#include <map>
 #include <mutex>
 #include <optional>
 #include <vector>
 
+#include "transcode/picture_extras.hpp"
 #include "transcode/splicer.hpp"
+#include "transcode/track_progress.hpp"
 
 namespace cuvio::detail {
 
@@ -30,14 +31,15 @@ class TranscodeFeed {
   /// Drops the video from now on, and ends the input once it has_passed() this time.
   void end_at(double seconds);
 
-  /// Whether all audio up to that time has been read.
+  /// Whether all audio and subtitles up to that time have been read.
   bool has_passed_end() const;
 
  private:
   std::optional<Packet> read_wanted();
   std::optional<Packet> read_spliced();
   void skip_to_start();
-  bool seek_before_start(VideoSkipper& skipper);
+  std::optional<double> seek_aim() const;
+  bool seek_to(double seconds, VideoSkipper& skipper);
   void run(VideoSkipper& skipper);
 
   Demuxer& demuxer_;
@@ -47,13 +49,13 @@ class TranscodeFeed {
   std::vector<int> wanted_;
   double start_ = -INFINITY;
   bool has_to_skip_ = false;
-  bool has_captions_ = false;
+  bool has_subtitles_ = false;
+  ExtrasInPackets extras_;
   std::optional<Splicer> splicer_;
   std::deque<Packet> ready_;
 
   mutable std::mutex mutex_;
-  std::map<int, double> audio_reached_;
-  double reached_ = -INFINITY;
+  TrackProgress progress_;
   std::optional<double> end_;
 };
 

@@ -52,20 +52,20 @@ std::vector<std::string> file_names(const fs::path& output, const std::vector<Re
   return names;
 }
 
-std::vector<Muxer> open_files(const std::string& input, const std::string& output,
+std::vector<Muxer> open_files(const std::vector<std::string>& inputs, const std::string& output,
                               const std::vector<Rendition>& renditions, const MuxerOptions& options) {
   std::vector<Muxer> muxers;
   for (const std::string& name : renditions.empty() ? std::vector{output} : file_names(output, renditions)) {
-    require_distinct(input, name);
+    require_distinct(inputs, name);
     muxers.emplace_back(name, options);
   }
   return muxers;
 }
 
-std::vector<Muxer> open_variants(const std::string& input, const std::string& output, std::size_t count,
-                                 const MuxerOptions& options) {
-  require_distinct(input, output);
-  require_outside_hls(input, output);
+std::vector<Muxer> open_variants(const std::vector<std::string>& inputs, const std::string& output,
+                                 std::size_t count, const MuxerOptions& options) {
+  require_distinct(inputs, output);
+  require_outside_hls(inputs, output);
   std::vector<Muxer> muxers;
   for (auto& part : naming(output, [&] { return open_hls(output, options, static_cast<int>(count)); })) {
     muxers.push_back(Container::muxer_over(std::move(part)));
@@ -111,14 +111,14 @@ bool Ladder::KeyFrames::falls_on(const Frame& frame) {
   return std::exchange(period, now) != now;
 }
 
-Ladder::Ladder(const std::string& input, const std::string& output, const TranscodeOptions& options,
-               const WriterOptions& writer) {
+Ladder::Ladder(const std::vector<std::string>& inputs, const std::string& output,
+               const TranscodeOptions& options, const WriterOptions& writer) {
   const MuxerOptions muxing = muxer_options(writer);
   const bool hls = is_hls(output, muxing);
   const std::vector<Rendition> renditions =
       options.renditions.empty() ? std::vector<Rendition>(1) : options.renditions;
-  std::vector<Muxer> muxers = hls ? open_variants(input, output, renditions.size(), muxing)
-                                  : open_files(input, output, options.renditions, muxing);
+  std::vector<Muxer> muxers = hls ? open_variants(inputs, output, renditions.size(), muxing)
+                                  : open_files(inputs, output, options.renditions, muxing);
   if (hls || !options.renditions.empty()) {
     // A segment is a whole number of periods.
     const double segment = hls ? writer.segment_seconds : key_frame_seconds;

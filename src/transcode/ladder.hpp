@@ -16,8 +16,8 @@ bool writers_transform(const TranscodeOptions& options);
 /// What transcode() writes: one VideoWriter, or one for each rendition. The members are VideoWriter's.
 class Ladder {
  public:
-  /// `writer` has a context, and stands in for that of the options. The file `input` is never replaced.
-  Ladder(const std::string& input, const std::string& output, const TranscodeOptions& options,
+  /// `writer` has a context, and stands in for that of the options. The `inputs` are never replaced.
+  Ladder(const std::vector<std::string>& inputs, const std::string& output, const TranscodeOptions& options,
          const WriterOptions& writer);
 
   /// False if no output has a place for it.

@@ -12,6 +12,7 @@
 #include "ffmpeg/tracks.hpp"
 #include "index/nominal_rate.hpp"
 #include "transcode/ladder.hpp"
+#include "transcode/late_audio.hpp"
 #include "transcode/picture_extras.hpp"
 #include "transcode/tags.hpp"
 #include "transform/plan.hpp"
@@ -67,11 +68,14 @@ void refine_time_base(Frame& frame) {
 
 }  // namespace
 
-TranscodeSource::Contents::Contents(Demuxer& demuxer, const TranscodeOptions& options)
+TranscodeSource::Contents::Contents(Demuxer& demuxer, const std::string& output,
+                                    const TranscodeOptions& options)
     : video(chosen_track(demuxer, options.reader)), start(video.start_seconds.value_or(0)) {
   const std::string& name = demuxer.name();
-  if (loses_transparency(video, options.writer))
-    log(LogLevel::warning, "{}: its transparency is left out", name);
+  keeps_alpha = keeps_transparency(video, output, options);
+  warn_of_lost_extras(demuxer, video, keeps_alpha);
+  // The mark itself goes with the frames, and is dropped if they are cropped.
+  if (video.video.appearance.stereo) video.tags.erase("stereo_mode");
   for (const Track& track : demuxer.tracks()) {
     if (track.index == video.index || is_kept_as_metadata(track)) continue;
     const bool is_foreign = in_other_programs(DemuxerAccess::container(demuxer), video.index, track.index);
@@ -87,13 +91,14 @@ TranscodeSource::Contents::Contents(Demuxer& demuxer, const TranscodeOptions& op
       others.push_back(track);
     }
   }
+  describe_late_audio(demuxer, others);
 }
 
-TranscodeSource::TranscodeSource(const Input& input, const TranscodeOptions& options,
-                                 const PacketSink& on_packet)
+TranscodeSource::TranscodeSource(const Input& input, const std::string& output,
+                                 const TranscodeOptions& options, const PacketSink& on_packet)
     : options_(options),
       demuxer_(open(input, options)),
-      contents_(demuxer_, options),
+      contents_(demuxer_, output, options),
       start_(options.start_seconds > 0 ? contents_.start + options.start_seconds : -INFINITY),
       end_(contents_.start + options.end_seconds.value_or(INFINITY)),
       feed_(demuxer_, contents_.video),
@@ -117,6 +122,7 @@ ReaderOptions TranscodeSource::reader_options() {
   if (writers_transform(options_)) transform = {.upright = false};
   // A side that is worked out should come out even, or the writer would cut a row off.
   if (transform.width != 0 || transform.height != 0) transform.align = std::lcm(transform.align, 2);
+  reading.keep_alpha = contents_.keeps_alpha;
   reading.on_other_packet = [this](const Packet& packet) {
     try {
       deliver(packet);
@@ -147,6 +153,7 @@ WriterOptions TranscodeSource::writer_options() const {
   WriterOptions writer = options_.writer;
   if (!writer.context) writer.context = context();
   if (!writer.format) writer.format = options_.reader.transform.format;
+  writer.keep_alpha = writer.keep_alpha || contents_.keeps_alpha;
   // By itself the writer would map HDR to SDR for H.264.
   const VideoDescription& video = reader_.track().video;
   if (!writer.format && !writer.compression.lossless && options_.reader.transform.tone_map == ToneMap::off &&
@@ -271,6 +278,11 @@ void TranscodeSource::finish() {
     if (!stopped_ || !(start_of(packet) > excerpt_.reached())) deliver(packet);
   }
   for (auto& [index, cutter] : cutters_) cutter.finish(excerpt_.end());
+  for (const Track& track : contents_.others) {
+    if (track.kind != TrackKind::audio || stopped_ || cutters_.at(track.index).has_begun()) continue;
+    log(LogLevel::warning, "{}: {} is left out: no sound of it was found for these frames", demuxer_.name(),
+        describe_track(track));
+  }
 }
 
 }  // namespace cuvio::detail

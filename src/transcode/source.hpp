@@ -24,12 +24,15 @@ class TranscodeSource {
   using PacketSink = TrackCutter::Sink;
 
   /// `on_packet` receives the packets of tracks(), inside read(). `options` must outlive the source.
-  TranscodeSource(const Input& input, const TranscodeOptions& options, const PacketSink& on_packet);
+  TranscodeSource(const Input& input, const std::string& output, const TranscodeOptions& options,
+                  const PacketSink& on_packet);
 
   const Context& context() const noexcept { return reader_.context(); }
 
   /// The caller's, with what they leave unset taken from the input.
   WriterOptions writer_options() const;
+
+  const Track& video() const noexcept { return contents_.video; }
 
   /// The tracks to carry beside the video.
   std::vector<Track> tracks() const;
@@ -50,11 +53,12 @@ class TranscodeSource {
  private:
   /// What the input has beside the video's frames.
   struct Contents {
-    Contents(Demuxer& demuxer, const TranscodeOptions& options);
+    Contents(Demuxer& demuxer, const std::string& output, const TranscodeOptions& options);
 
     Track video;
     std::vector<Track> others;
     double start = 0;  ///< The time on its clock that a player shows as 0.
+    bool keeps_alpha = false;
   };
 
   ReaderOptions reader_options();

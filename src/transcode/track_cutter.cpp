@@ -63,6 +63,8 @@ Track TrackCutter::track() const {
 
 void TrackCutter::add(Packet packet) {
   if (sample_time_.known()) retime(packet, sample_time_);
+  // The demuxer cannot time sound that began too late for it to learn the format.
+  if (sample_time_.known() && packet.duration == 0) packet.duration = track_.parameters->frame_size;
   if (packet.pts == no_timestamp) packet.pts = packet.dts != no_timestamp ? packet.dts : next_pts_;
   if (packet.pts == no_timestamp) packet.pts = to_ticks(track_.start_seconds.value_or(0), packet.time_base);
   next_pts_ = to_ticks(end_of(packet), packet.time_base);

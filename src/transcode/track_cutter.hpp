@@ -33,6 +33,9 @@ class TrackCutter {
   /// Hands on the rest, as far as the output's end, which may be infinite.
   void finish(double end);
 
+  /// Whether it has handed on a packet.
+  bool has_begun() const noexcept { return has_begun_; }
+
  private:
   double end_of_held(std::size_t index) const;
   void release();

@@ -1,21 +1,36 @@
 #include "cuvio/transcode.hpp"
 
 #include <chrono>
+#include <utility>
 
+#include "io/playlist_files.hpp"
+#include "mux/file.hpp"
+#include "transcode/audio_file.hpp"
 #include "transcode/ladder.hpp"
+#include "transcode/picture_extras.hpp"
 #include "transcode/source.hpp"
+#include "write/options.hpp"
 
 namespace cuvio {
+namespace {
 
-TranscodeResult transcode(const Input& input, const std::string& output, const TranscodeOptions& options) {
+std::vector<std::string> input_files(const Input& input, const TranscodeOptions& options) {
+  std::vector<std::string> files = options.other_inputs;
+  files.push_back(input.path());
+  return detail::with_listed_files(std::move(files));
+}
+
+template <class Output>
+TranscodeResult transcode_to(const Input& input, const std::string& output, const TranscodeOptions& options) {
   const auto start = std::chrono::steady_clock::now();
   const auto elapsed = [&] {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
 
-  std::optional<detail::Ladder> writer;
-  detail::TranscodeSource source(input, options, [&](const Packet& packet) { writer->write(packet); });
-  writer.emplace(input.path(), output, options, source.writer_options());
+  std::optional<Output> writer;
+  detail::TranscodeSource source(input, output, options,
+                                 [&](const Packet& packet) { writer->write(packet); });
+  writer.emplace(input_files(input, options), output, options, source.writer_options());
   const std::stop_callback on_stop(options.stop, [&] { writer->stop(); });
   for (const Track& track : source.tracks()) {
     if (!writer->add_track(track)) source.leave_out(track.index);
@@ -30,8 +45,17 @@ TranscodeResult transcode(const Input& input, const std::string& output, const T
     if (options.on_progress) options.on_progress(progress);
   }
   writer->finish();
+  for (const WriterStatus& written : writer->status()) detail::warn_of_lost_views(source.video(), written);
   source.throw_if_broken_off();
   return {source.status(), writer->status(), elapsed(), options.stop.stop_requested()};
+}
+
+}  // namespace
+
+TranscodeResult transcode(const Input& input, const std::string& output, const TranscodeOptions& options) {
+  return detail::is_audio_file(output, detail::muxer_options(options.writer))
+             ? transcode_to<detail::AudioFile>(input, output, options)
+             : transcode_to<detail::Ladder>(input, output, options);
 }
 
 }  // namespace cuvio

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "cuvio/limits.hpp"
 #include "frame/frame_buffer.hpp"
 #include "frame/layout_traits.hpp"
 
@@ -127,6 +128,15 @@ Color tags_for(const Plan& plan, const Color& source_tags, const TransformOption
   return tags;
 }
 
+/// Whether each part of the picture stays in its place. A row or column that alignment costs does not count.
+bool keeps_views(const Plan& plan, const TransformOptions& options) {
+  const Margins& margins = plan.source.appearance.margins;
+  const Rect& window = plan.geometry.window;
+  const int lost = std::max(plan.source.width - margins.left - margins.right - window.width,
+                            plan.source.height - margins.top - margins.bottom - window.height);
+  return lost < std::max(options.align, 4) && plan.geometry.turn == Turn{} && !plan.geometry.has_bars();
+}
+
 void require(bool condition, const char* message) {
   if (!condition) throw Error(ErrorCode::invalid_argument, message);
 }
@@ -202,6 +212,13 @@ Plan make_plan(const PictureDescription& source, const TransformOptions& options
   plan.geometry = plan_geometry(source, format.layout, options);
   plan.target = {format, plan.geometry.width, plan.geometry.height, source.appearance};
   validate(FrameShape{format, plan.target.width, plan.target.height});
+  const auto pixels = [](const PictureDescription& picture) {
+    return std::int64_t{picture.width} * picture.height;
+  };
+  if (pixels(plan.target) > std::max(limits::max_pixels, pixels(source))) {
+    fail(ErrorCode::invalid_argument, "a size of {}x{} is beyond the limit of {} pixels", plan.target.width,
+         plan.target.height, limits::max_pixels);
+  }
   plan.filter =
       plan.geometry.resizes() || options.filter == Filter::nearest ? options.filter : Filter::bilinear;
 
@@ -224,6 +241,10 @@ Plan make_plan(const PictureDescription& source, const TransformOptions& options
   if (options.upright) appearance.orientation = {};
   if (!keeps_margins(options)) appearance.margins = {};
   if (plan.tone_maps) appearance.hdr = {};
+  if (!keeps_views(plan, options)) {
+    appearance.stereo.reset();
+    appearance.sphere.reset();
+  }
   return plan;
 }
 

@@ -1,3 +1,3 @@
 target_sources(cuvio_objects PRIVATE
-  encoding.cpp fitting.cpp output.cpp picture_files.cpp picture_writer.cpp queue.cpp tracks.cpp
+  alpha.cpp encoding.cpp fitting.cpp output.cpp picture_files.cpp picture_writer.cpp queue.cpp tracks.cpp
   video_writer.cpp)

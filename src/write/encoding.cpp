@@ -4,7 +4,10 @@
 #include "base/log.hpp"
 #include "encode/back_ends.hpp"
 #include "ffmpeg/av.hpp"
+#include "mux/file.hpp"
 #include "mux/formats.hpp"
+#include "write/alpha.hpp"
+#include "write/options.hpp"
 
 namespace cuvio::detail {
 namespace {
@@ -15,8 +18,22 @@ EncoderOptions encoder_options(const WriterOptions& options, const Muxer& muxer)
                         .backend = options.backend,
                         .encoder = options.encoder,
                         .compression = options.compression,
-                        .repeat_headers = !muxer.wants_extradata()};
+                        .repeat_headers = !muxer.wants_extradata(),
+                        .keep_alpha = options.keep_alpha};
   validate(chosen);
+  if (is_audio_file(muxer.name(), muxer_options(options)))
+    fail(ErrorCode::unsupported, "it is named like an audio file, which holds no video; use mp4 or mkv");
+  if (!chosen.codec && !only_codec_of(chosen.encoder) && backend_asked_for(chosen) != Backend::hardware) {
+    if (const std::string_view own = container_traits(muxer.container()).encoder; !own.empty())
+      chosen.encoder = own;
+  }
+  if (options.keep_alpha) {
+    chosen.encoder = alpha_encoder(options, muxer.container());
+    if (chosen.encoder.empty()) {
+      fail(ErrorCode::unsupported,
+           "it cannot keep alpha with these options; use VP9 in webm, or the encoder prores_ks, ffv1 or png");
+    }
+  }
   const bool has_choice = !only_codec_of(chosen.encoder);
   std::string held;
   for (const Codec codec : {Codec::h264, Codec::hevc, Codec::vp9, Codec::av1}) {
@@ -72,7 +89,8 @@ void WriterEncoding::set_bitrate(std::int64_t bits_per_second) {
 void WriterEncoding::prefer_speed() {
   encoder_options_.compression = {.preset = "ultrafast", .lossless = options_.compression.lossless};
   // Low latency passes over SVT-AV1, which takes a second to open.
-  if (!names_libavcodec_encoder(options_.encoder) && avcodec_find_encoder_by_name("libaom-av1") != nullptr) {
+  if (!names_libavcodec_encoder(encoder_options_.encoder) &&
+      avcodec_find_encoder_by_name("libaom-av1") != nullptr) {
     encoder_options_.compression.tuning = Tuning::low_latency;
   }
 }

@@ -74,8 +74,9 @@ FrameFitter::FrameFitter(const Context& context, const Frame& first,
   const std::optional<Codec> known = codec_named(codec);
   const bool lossless = options.compression.lossless;
   const bool for_players = known && !lossless;
+  const bool keeps_format = !for_players || (options.keep_alpha && has_alpha(first_.format));
   const PixelFormat format =
-      options.format.value_or(for_players ? common_format(first_.format, *known) : first_.format);
+      options.format.value_or(keeps_format ? first_.format : common_format(first_.format, *known));
   first_options_ = lossless ? TransformOptions{.format = format}
                             : sized_for(make_plan(first_, {}).target, format, known, for_players);
 

@@ -13,6 +13,7 @@
 #include "cuvio/frame_pool.hpp"
 #include "cuvio/stream.hpp"
 #include "frame/layout_traits.hpp"
+#include "io/playlist_files.hpp"
 #include "write/fitting.hpp"
 #include "write/picture_files.hpp"
 
@@ -38,14 +39,16 @@ PictureFileKind kind_of(const std::string& path, std::optional<PixelFormat>& for
   return PictureFileKind::raw;
 }
 
-/// The path with `number` in place of its last %d or %04d; nothing if it has none. Other percent signs are
-/// text.
+/// The path with `number` in place of the last %d or %04d of its file's name; nothing if that has none. Other
+/// percent signs are text, and so is an escape from a URL, as in "my%20dog".
 std::optional<std::string> numbered(std::string path, std::int64_t number) {
-  for (std::size_t start = path.size(); start-- > 0;) {
+  constexpr int least_escape = 20;
+  for (std::size_t start = path.size(); start-- > 0 && path[start] != '/';) {
     if (path[start] != '%') continue;
     const std::size_t end = path.find_first_not_of("0123456789", start + 1);
     if (end == std::string::npos || path[end] != 'd' || end - start > 3) continue;
     const int digits = std::stoi("0" + path.substr(start + 1, end - start - 1));
+    if (digits >= least_escape) continue;
     return path.replace(start, end + 1 - start, fmt::format("{:0{}}", number, std::max(digits, 1)));
   }
   return std::nullopt;
@@ -82,11 +85,15 @@ class PictureWriter::Impl {
         path_(path),
         options_(std::move(options)),
         kind_(naming(name, [&] { return kind_of(path, options_.format); })) {
+    options_.other_inputs.push_back(options_.input);
+    options_.other_inputs = with_listed_files(options_.other_inputs);
     naming(name, [&] {
       format_for({});
-      if (!is_image() || !numbered(path, 0)) file_ = open(path);
+      if (!is_image() || !options_.numbered || !numbered(path, 0)) file_ = open(path);
     });
   }
+
+  bool takes_one_frame() const noexcept { return is_image() && file_; }
 
   PixelFormat format_for(PixelFormat source) const {
     return stored_format(kind_, options_.format.value_or(source), options_.format.has_value());
@@ -95,7 +102,7 @@ class PictureWriter::Impl {
   void write(const Frame& frame, std::optional<std::int64_t> number) {
     const Frame host = naming(name, [&] {
       if (finished_) fail(ErrorCode::invalid_argument, "it has been finished");
-      if (is_image() && file_ && frames_ > 0) {
+      if (takes_one_frame() && frames_ > 0) {
         fail(ErrorCode::invalid_argument,
              "there are several frames; put %d or %04d in the name for their numbers");
       }
@@ -132,7 +139,7 @@ class PictureWriter::Impl {
   bool is_image() const { return kind_ == PictureFileKind::png || kind_ == PictureFileKind::jpeg; }
 
   std::unique_ptr<OutputFile> open(const std::string& path) const {
-    require_distinct(options_.input, path);
+    require_distinct(options_.other_inputs, path);
     return std::make_unique<OutputFile>(path, options_.overwrite, Durability::when_replacing);
   }
 
@@ -227,6 +234,8 @@ PictureWriter::PictureWriter(PictureWriter&& other) noexcept = default;
 PictureWriter& PictureWriter::operator=(PictureWriter&& other) noexcept = default;
 
 PixelFormat PictureWriter::format_for(PixelFormat source) const { return impl_->format_for(source); }
+bool PictureWriter::takes_one_frame() const noexcept { return impl_->takes_one_frame(); }
+
 void PictureWriter::write(const Frame& frame, std::optional<std::int64_t> number) {
   impl_->write(frame, number);
 }

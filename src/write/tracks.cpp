@@ -1,5 +1,7 @@
 #include "write/tracks.hpp"
 
+#include <utility>
+
 #include "base/fail.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -36,9 +38,21 @@ bool is_lossless(const Track& track) {
          (descriptor->props & (AV_CODEC_PROP_LOSSLESS | AV_CODEC_PROP_LOSSY)) == AV_CODEC_PROP_LOSSLESS;
 }
 
+/// " with its channels changed from 4.0 to 5.0", or nothing.
+std::string change_of_channels(const Track& from, const Track& to) {
+  if (from.kind != TrackKind::audio || !from.parameters || !to.parameters) return "";
+  const AVChannelLayout& before = from.parameters->ch_layout;
+  const AVChannelLayout& after = to.parameters->ch_layout;
+  const bool stays = before.order == AV_CHANNEL_ORDER_UNSPEC
+                         ? before.nb_channels == after.nb_channels
+                         : av_channel_layout_compare(&before, &after) == 0;
+  return stays ? ""
+               : fmt::format(" with its channels changed from {} to {}", name_of(before), name_of(after));
+}
+
 void note_conversion(const Muxer& muxer, const Track& from, const Track& to, const std::string& reason) {
-  log(LogLevel::notice, "{}: {} is converted to {}: {}", muxer.name(), describe_track(from), to.codec,
-      reason);
+  log(LogLevel::notice, "{}: {} is converted to {}{}: {}", muxer.name(), describe_track(from), to.codec,
+      change_of_channels(from, to), reason);
 }
 
 std::string cannot_hold(const Muxer& muxer) {
@@ -143,6 +157,7 @@ bool OtherTracks::plan(const Track& track, const Muxer& muxer) {
 
 void OtherTracks::plan_audio(Route& route, bool has_lead_in, const Muxer& muxer) const {
   route.drops_lead_in = has_lead_in && !container_traits(muxer.container()).holds_edit_lists;
+  route.awaits_first_sound = container_traits(muxer.container()).needs_sound_from_start;
   route.converter = open_aac_copier(route.source);
   const std::string reason = reason_to_convert(route.track(), route.drops_lead_in, muxer);
   if (reason.empty()) return;
@@ -179,7 +194,8 @@ std::string OtherTracks::codec_for(const Track& audio, const Muxer& muxer) const
                            : stays_lossless                                ? "flac"
                            : audio.codec == "opus"                         ? "opus"
                                                                            : "aac";
-  for (const char* codec : {akin, "aac", "opus"}) {
+  const bool is_deep = stays_lossless && audio.parameters && audio.parameters->bits_per_raw_sample > 16;
+  for (const char* codec : {akin, "aac", "opus", "flac", "mp3", is_deep ? "pcm_s24le" : "pcm_s16le"}) {
     if (holds(muxer, audio.kind, codec)) return codec;
   }
   refuse(muxer);
@@ -189,7 +205,11 @@ void OtherTracks::add_to(Muxer& muxer) {
   for (Route& route : routes_) route.output = muxer.add_track(route.track());
 }
 
-void OtherTracks::Route::label(PacketQueue& made, PacketQueue& packets) const {
+void OtherTracks::Route::label(PacketQueue& made, PacketQueue& packets) {
+  if (!made.empty() && std::exchange(awaits_first_sound, false)) {
+    const PacketQueue silence = aac_silence_before(track(), made.front());
+    made.insert(made.begin(), silence.begin(), silence.end());
+  }
   for (Packet& packet : made) {
     packet.track = output;
     packets.push_back(std::move(packet));
@@ -197,7 +217,7 @@ void OtherTracks::Route::label(PacketQueue& made, PacketQueue& packets) const {
 }
 
 void OtherTracks::send(const Packet& packet, PacketQueue& packets) {
-  for (const Route& route : routes_) {
+  for (Route& route : routes_) {
     if (route.source.index != packet.track || is_whole(route.source)) continue;
     if (route.drops_lead_in && packet.pts + packet.duration / 2 < 0) continue;
     PacketQueue made;
@@ -207,7 +227,7 @@ void OtherTracks::send(const Packet& packet, PacketQueue& packets) {
 }
 
 void OtherTracks::flush(PacketQueue& packets) {
-  for (const Route& route : routes_) {
+  for (Route& route : routes_) {
     PacketQueue made;
     if (route.converter) route.converter->flush(made);
     if (route.source.kind == TrackKind::cover_art && is_whole(route.source)) {
@@ -216,6 +236,11 @@ void OtherTracks::flush(PacketQueue& packets) {
       picture.key_frame = true;
     }
     route.label(made, packets);
+    if (route.converter && !route.converter->later_channels().empty()) {
+      log(LogLevel::notice, "{}: {} changes to {} in mid-stream, which is mixed to {}", name_,
+          describe_track(route.source), route.converter->later_channels(),
+          name_of(route.track().parameters->ch_layout));
+    }
     if (const std::int64_t lost = route.converter ? route.converter->damaged_packets() : 0; lost > 0) {
       log(LogLevel::warning, "{}: {} packets of {} could not be decoded, and are left out", name_, lost,
           describe_track(route.source));

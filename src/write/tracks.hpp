@@ -34,10 +34,11 @@ class OtherTracks {
     Track source;
     std::unique_ptr<TrackConverter> converter = nullptr;
     bool drops_lead_in = false;
+    bool awaits_first_sound = false;  // Silence will lead up to it.
     int output = 0;
 
     const Track& track() const { return converter ? converter->track() : source; }
-    void label(PacketQueue& made, PacketQueue& packets) const;
+    void label(PacketQueue& made, PacketQueue& packets);
   };
 
   /// Each throws, with the reason, if the track has to be left out.

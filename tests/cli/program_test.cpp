@@ -164,8 +164,8 @@ TEST_P(Usage, WrongUsageIsStatusTwoWithAnExample) {
 
 TEST_P(Usage, InfoDescribesAFileAsTextAndAsJson) {
   const std::string path = clip("say \"hi\".mkv");
-  EXPECT_TRUE(
-      has(run({built_program("cuvio"), "info", path}).out, "track 0: video, h264, 192x160, nv12, 25/1 fps"));
+  EXPECT_TRUE(has(run({built_program("cuvio"), "info", path}).out,
+                  "track 0: video, h264, 192x160, yuv420p decoded as nv12, 25/1 fps"));
   EXPECT_TRUE(has(run({built_program("cuvio"), "info", path, "--json"}).out, R"(say \"hi\".mkv",)"));
 }
 

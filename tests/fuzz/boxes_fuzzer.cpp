@@ -1,6 +1,7 @@
 // MP4's boxes and Matroska's elements, where the library reads them itself.
 
 #include "demux/display_tags.hpp"
+#include "demux/subtitle_index.hpp"
 #include "fuzzing.hpp"
 #include "mux/hls/codecs.hpp"
 
@@ -15,6 +16,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
   const detail::ReadAt read = detail::reading_from(bytes);
   require(detail::matroska_stated_size(read).value_or(1) > 0, "a stated size is positive");
+  require(detail::start_of_matroska_subtitles_at(read, 1000).value_or(0) <= 1000,
+          "a subtitle on show has begun");
   for (const detail::DisplayTags& tags :
        {detail::iso_display_tags(read), detail::matroska_display_tags(read)}) {
     for (const auto& [track, tag] : tags) {

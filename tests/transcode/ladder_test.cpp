@@ -216,10 +216,11 @@ TEST(Hls, KeepsVariableRatesAndTheAudiosPlace) {
   const std::vector<long> times = times_of(folder / "out.m3u8", false);
   EXPECT_EQ(times.at(0), 10000);
   EXPECT_EQ(from_first(times), times_of(folder / "in.mkv", false));
-  const auto audio_start = [](const std::string& path) {
-    return std::stod(probe(path, "packet=pts_time", "a").at(0));
+  // Silence leads up to the first packet, so the last one shows the place.
+  const auto audio_end = [](const std::string& path) {
+    return std::stod(probe(path, "packet=pts_time", "a").back());
   };
-  EXPECT_NEAR(audio_start(folder / "out.m3u8"), audio_start(folder / "in.mkv") + 10, 0.002);
+  EXPECT_NEAR(audio_end(folder / "out.m3u8"), audio_end(folder / "in.mkv") + 10, 0.002);
 
   double seconds = 0;
   for (const std::string& line : lines_with(folder / "out.hls/video0.m3u8", "#EXTINF:"))

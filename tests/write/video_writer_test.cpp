@@ -118,6 +118,7 @@ TEST_P(Writer, RefusesEarlyAndLeavesNoFile) {
                      [&] { open("a.webm", {.codec = Codec::hevc}); }));
   EXPECT_TRUE(
       throws(ErrorCode::unsupported, "no video encoder", [&] { open("a.mp4", {.encoder = "none"}); }));
+  EXPECT_TRUE(throws(ErrorCode::unsupported, "named like an audio file", [&] { open("a.m4a", {}); }));
   EXPECT_TRUE(throws(ErrorCode::invalid_argument, "quality",
                      [&] { open("a.mp4", {.compression = {.quality = 99}}); }));
   EXPECT_TRUE(throws(ErrorCode::invalid_argument, "a.mp4: there is no frame", [&] { write("a.mp4", {}); }));

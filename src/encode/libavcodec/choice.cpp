@@ -1,6 +1,7 @@
 #include "encode/libavcodec/choice.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <tuple>
 
 #include "base/fail.hpp"
@@ -57,6 +58,26 @@ bool codes_alike(PixelFormat a, PixelFormat b) {
   return essence(a) == essence(b);
 }
 
+/// Whether it is a format with colours, such as GIF's eight bits a pixel, that only libswscale makes.
+bool is_made_by_swscale(AVPixelFormat format) {
+  return !from_av(format) && sws_isSupportedOutput(format) > 0 &&
+         av_pix_fmt_desc_get(format)->nb_components >= 3;
+}
+
+/// One of the library's formats if there is one, as libswscale need not convert that. GIF's palette is none.
+std::optional<AVPixelFormat> format_with_alpha(const AVCodec& codec, PixelFormat source) {
+  std::vector<AVPixelFormat> offered = supported_pixel_formats(codec);
+  std::erase_if(offered, [](AVPixelFormat format) {
+    return av_pix_fmt_desc_get(format)->nb_components != 4 ||
+           !(from_av(format) || is_made_by_swscale(format));
+  });
+  const auto best = std::ranges::min_element(offered, {}, [&](AVPixelFormat format) {
+    return from_av(format) ? std::pair(false, distance(*from_av(format), source))
+                           : std::pair(true, distance(source, source));
+  });
+  return best == offered.end() ? std::nullopt : std::optional(*best);
+}
+
 }  // namespace
 
 const AVCodec& find_encoder(const std::string& name) {
@@ -82,12 +103,22 @@ bool takes_cuda_frames(const AVCodec& codec) {
   return std::find(offered.begin(), offered.end(), AV_PIX_FMT_CUDA) != offered.end();
 }
 
+bool takes_alpha(const std::string& name) {
+  const AVCodec* const codec = avcodec_find_encoder_by_name(lower_case(name).c_str());
+  return codec != nullptr && !takes_cuda_frames(*codec) && format_with_alpha(*codec, formats::rgba);
+}
+
 AVPixelFormat choose_pixel_format(const AVCodec& codec, const EncodeSettings& settings, bool exact) {
+  if (settings.keep_alpha && !exact && has_alpha(settings.video.format)) {
+    if (const auto with_alpha = format_with_alpha(codec, settings.video.format)) return *with_alpha;
+  }
   const PixelFormat wanted = wanted_format(codec, settings);
   std::vector<AVPixelFormat> offered = supported_pixel_formats(codec);
   if (offered.empty()) offered = {to_av(wanted), AV_PIX_FMT_YUV420P};
   // Motion JPEG lists limited-range formats too, and refuses them.
   const bool full_range_only = codec.id == AV_CODEC_ID_MJPEG;
+  const auto colored = std::ranges::find_if(offered, is_made_by_swscale);
+  const AVPixelFormat converted = colored == offered.end() ? AV_PIX_FMT_NONE : *colored;
   std::erase_if(offered, [&](AVPixelFormat format) {
     return !from_av(format) || implies_full_range(format) != full_range_only;
   });
@@ -97,6 +128,8 @@ AVPixelFormat choose_pixel_format(const AVCodec& codec, const EncodeSettings& se
     };
     return rank(*from_av(a)) < rank(*from_av(b));
   });
+  const bool loses_color = best == offered.end() || std::get<0>(distance(*from_av(*best), wanted));
+  if (loses_color && !exact && converted != AV_PIX_FMT_NONE) return converted;
   if (best == offered.end() || (exact && !codes_alike(*from_av(*best), wanted))) {
     fail(ErrorCode::unsupported, "{} cannot code {} frames", codec.name, to_string(wanted));
   }

@@ -16,8 +16,12 @@ std::vector<const AVCodec*> software_encoders(Codec codec);
 
 bool takes_cuda_frames(const AVCodec& codec);
 
+/// Whether there is a software encoder of that name that can code an alpha channel.
+bool takes_alpha(const std::string& name);
+
 /// The encoder's pixel format that is nearest to the settings'. With `exact` it must have their chroma
-/// subsampling and bit depth, or ErrorCode::unsupported is thrown.
+/// subsampling and bit depth, or ErrorCode::unsupported is thrown. Without, it may be one that the library
+/// lacks, if no other keeps the colours or the alpha.
 AVPixelFormat choose_pixel_format(const AVCodec& codec, const EncodeSettings& settings, bool exact);
 
 }  // namespace cuvio::detail

@@ -43,7 +43,10 @@ class LibavcodecEncoder final : public EncodeSession {
         stream_(settings.context),
         copies_(settings.context, takes_cuda_frames(codec) ? Memory::device : Memory::host),
         pixel_format_(choose_pixel_format(codec, settings, exact_format)),
-        video_(converted_video(settings, *from_av(pixel_format_))) {
+        video_(converted_video(settings, from_av(pixel_format_).value_or(decoded_format(pixel_format_)))) {
+    // libswscale takes the alpha along from RGBA.
+    if (is_yuv_with_alpha(pixel_format_))
+      video_.format = {Layout::rgba, video_.format.sample == Sample::u8 ? Sample::u8 : Sample::u16};
     if (implies_full_range(pixel_format_)) {
       video_.appearance.color.range = ColorRange::full;
       video_.appearance.color.matrix = ColorMatrix::bt470bg;
@@ -128,6 +131,8 @@ class LibavcodecEncoder final : public EncodeSession {
     encoder->time_base = to_av(counts_frames_ ? video_.frame_rate.inverse() : settings_.time_base);
     describe(*encoder, video_.appearance);
     AvDictionary options;
+    // libvpx has no hidden frames in VP8 with alpha.
+    if (codec_.id == AV_CODEC_ID_VP8 && is_yuv_with_alpha(pixel_format_)) options.set("auto-alt-ref", "0");
     translate(settings_, *encoder, options);
     // Of a mistake in a list such as x264-params, libavcodec tells only in its log.
     std::optional<FfmpegWarningsShown> warnings;
@@ -214,12 +219,21 @@ class LibavcodecEncoder final : public EncodeSession {
       frame.time_base = from_av(encoder_->time_base);
     }
     held_.emplace(frame.pts, frames_sent_++);
-    const ffmpeg::FramePtr picture = exporter_ ? exporter_->to_av(frame) : ffmpeg::to_av(frame);
+    const ffmpeg::FramePtr picture = exporter_ ? exporter_->to_av(frame) : on_host(frame);
     picture->format = encoder_->pix_fmt;
     picture->pict_type = frame.key_frame ? AV_PICTURE_TYPE_I : AV_PICTURE_TYPE_NONE;
     picture->quality = encoder_->global_quality;
     has_frames_ = true;
     encode(picture.get(), packets);
+  }
+
+  ffmpeg::FramePtr on_host(const Frame& frame) {
+    if (from_av(pixel_format_)) return ffmpeg::to_av(frame);
+    AvFrame picture = make_av_picture(pixel_format_, frame.width(), frame.height());
+    is_yuv_with_alpha(pixel_format_) ? converter_.to_yuv(frame, video_.appearance.color, *picture)
+                                     : converter_.copy(frame, *picture);
+    describe(*picture, frame);
+    return picture;
   }
 
   void encode(const AVFrame* picture, PacketQueue& packets) {
@@ -266,6 +280,7 @@ class LibavcodecEncoder final : public EncodeSession {
   std::map<std::int64_t, std::int64_t> held_;  // The frames' numbers, by the timestamps that the encoder has.
   std::optional<int> reorder_delay_;
   std::optional<ffmpeg::FrameExporter> exporter_;
+  HostConverter converter_;
   AvCodecContext encoder_;
   Tags unused_options_;
   bool has_frames_ = false;

@@ -9,6 +9,7 @@
 #include "base/log.hpp"
 #include "io/output.hpp"
 #include "mux/file.hpp"
+#include "mux/formats.hpp"
 #include "mux/hls/folder.hpp"
 #include "mux/hls/playlists.hpp"
 #include "mux/hls/tracks.hpp"
@@ -69,13 +70,14 @@ class HlsPart final : public Container {
 
   const std::string& name() const noexcept override { return output_->name; }
   std::string format_name() const override { return "hls"; }
-  bool holds(const Track& track) const override { return hls_holds(track); }
+  bool holds(const Track& track) const override { return !is_undescribed(track) && hls_holds(track); }
   bool wants_extradata() const noexcept override { return true; }
 
  private:
   void add_held_track(const Track& track) override {
     const auto number = part_ + std::ranges::count(kinds_, track.kind);
-    tracks_.push_back(open_hls_track(track, static_cast<int>(number), output_->folder, output_->options));
+    tracks_.push_back(open_hls_track(with_held_marks(track, format_name(), name()), static_cast<int>(number),
+                                     output_->folder, output_->options));
     kinds_.push_back(track.kind);
   }
 
@@ -107,11 +109,13 @@ bool is_hls(const std::string& path, const MuxerOptions& options) {
   return word == "hls" || word == "m3u8";
 }
 
-void require_outside_hls(const std::string& input, const std::string& path) {
+void require_outside_hls(const std::vector<std::string>& inputs, const std::string& path) {
   namespace fs = std::filesystem;
   std::error_code error;
-  if (fs::equivalent(fs::canonical(input, error).parent_path(), HlsFolder::beside(path), error)) {
-    fail(ErrorCode::io, "{}: the input is a part of this output; give the output another name", path);
+  for (const std::string& input : inputs) {
+    const fs::path file = fs::canonical(input == "-" ? "/dev/stdin" : input, error);
+    if (fs::equivalent(file.parent_path(), HlsFolder::beside(path), error))
+      fail(ErrorCode::io, "{}: the input is a part of this output; give the output another name", path);
   }
 }
 
@@ -122,8 +126,6 @@ std::vector<std::unique_ptr<Container>> open_hls(const std::string& path, const 
   }
   if (!names_a_file(path))
     fail(ErrorCode::invalid_argument, "HLS is several files, and cannot go to a pipe or a device");
-  if (!options.chapters.empty())
-    log(LogLevel::warning, "{}: the chapters are left out: HLS has no place for them", path);
   const auto output = std::make_shared<HlsOutput>(path, options, parts);
   std::vector<std::unique_ptr<Container>> containers(parts);
   for (int part = 0; part < parts; ++part) containers[part] = std::make_unique<HlsPart>(output, part);

@@ -10,8 +10,8 @@ namespace cuvio::detail {
 /// Whether the path's extension, or the container that the options name, stands for HLS.
 bool is_hls(const std::string& path, const MuxerOptions& options);
 
-/// Throws if replacing the HLS output at `path` would remove `input`.
-void require_outside_hls(const std::string& input, const std::string& path);
+/// Throws if replacing the HLS output at `path` would remove one of the inputs.
+void require_outside_hls(const std::vector<std::string>& inputs, const std::string& path);
 
 /// The parts of one HLS output, each of which may be used by a thread of its own. Every video track of every
 /// part is a variant; all of them share the audio and subtitles, which belong in the first part. The output
