@@ -1,5 +1,7 @@
 #include "mux/languages.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "cuvio/track.hpp"
 
@@ -32,6 +34,16 @@ std::string detail::three_letter_language(std::string_view language) {
   const std::size_t found = other_codes.find(" " + code + ":");
   if (found != std::string_view::npos) code = other_codes.substr(found + code.size() + 2, 3);
   return code;
+}
+
+std::string detail::language_tag(std::string_view language) {
+  std::string tag = three_letter_language(language);
+  // The two-letter codes come first.
+  const std::size_t found = tag.size() == 3 ? other_codes.find(":" + tag) : std::string_view::npos;
+  if (found != std::string_view::npos) tag = other_codes.substr(found - 2, 2);
+  tag += language.substr(std::min(language.find_first_of("-_"), language.size()));
+  std::ranges::replace(tag, '_', '-');
+  return tag;
 }
 
 bool Track::has_language(std::string_view language) const {

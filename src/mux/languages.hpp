@@ -9,4 +9,7 @@ namespace cuvio::detail {
 /// lowered and stripped of its region.
 std::string three_letter_language(std::string_view language);
 
+/// The tag of RFC 5646, which has the shortest code: "de" for "ger", and "pt-BR" for "por_BR".
+std::string language_tag(std::string_view language);
+
 }  // namespace cuvio::detail

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "encode/clips.hpp"
+#include "mux/languages.hpp"
 #include "support/contexts.hpp"
 #include "support/files.hpp"
 
@@ -160,6 +161,19 @@ TEST_F(MuxerTest, CallsOutOfOrderAreRefused) {
   fill(muxer);
   EXPECT_TRUE(throws(ErrorCode::invalid_argument, "before the first packet",
                      [&] { muxer.add_track({.codec = "h264"}); }));
+}
+
+TEST(Languages, BecomeTheTagsOfRfc5646) {
+  for (const auto& [code, tag] : {std::pair("ger", "de"),
+                                  {"deu", "de"},
+                                  {"DE", "de"},
+                                  {"por_BR", "pt-BR"},
+                                  {"chi-Hant", "zh-Hant"},
+                                  {"fil", "fil"},
+                                  {"und", "und"},
+                                  {"aar", "aa"}}) {
+    EXPECT_EQ(detail::language_tag(code), tag);
+  }
 }
 
 }  // namespace

@@ -124,7 +124,7 @@ TEST_P(Renditions, AreTheVariantsOfAMasterPlaylist) {
 
   const Lines others = lines_with(master, "#EXT-X-MEDIA:");
   ASSERT_EQ(others.size(), 3U);
-  EXPECT_EQ(attribute(others[0], "LANGUAGE"), "eng");
+  EXPECT_EQ(attribute(others[0], "LANGUAGE"), "en");
   EXPECT_EQ(attribute(others[0], "DEFAULT"), "YES");
   EXPECT_EQ(attribute(others[1], "NAME"), "'Mix',URI='x' #2");
   EXPECT_EQ(attribute(others[2], "URI"), uri + "subtitles0.m3u8");

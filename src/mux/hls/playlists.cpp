@@ -7,6 +7,7 @@
 #include <set>
 
 #include "ffmpeg/av.hpp"
+#include "mux/languages.hpp"
 
 namespace cuvio::detail {
 namespace {
@@ -105,7 +106,7 @@ std::string alternatives(const Group& group, std::string_view type, std::string_
     while (!names.insert(name).second) name += fmt::format(" ({})", media->stem);
 
     text += fmt::format(R"(#EXT-X-MEDIA:TYPE={},GROUP-ID="{}",NAME="{}")", type, id, name);
-    if (!language.empty()) text += fmt::format(R"(,LANGUAGE="{}")", language);
+    if (!language.empty()) text += fmt::format(R"(,LANGUAGE="{}")", language_tag(language));
     text +=
         preferred != group.end() && media == *preferred ? ",DEFAULT=YES,AUTOSELECT=YES" : ",AUTOSELECT=YES";
     if (type == "SUBTITLES" && has(media, AV_DISPOSITION_FORCED)) text += ",FORCED=YES";
