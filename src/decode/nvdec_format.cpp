@@ -82,11 +82,24 @@ CUVIDDECODECAPS decoder_caps(const Context& context, const StreamKind& kind) {
     caps.eChromaFormat = kind.chroma;
     caps.nBitDepthMinus8 = kind.bits - 8;
     const ContextGuard guard(context);
-    check(nvcuvid().cuvidGetDecoderCaps(&caps), "ask NVDEC what it decodes");
+    const CUresult status = nvcuvid().cuvidGetDecoderCaps(&caps);
+    if (status == CUDA_ERROR_NO_DEVICE) {
+      throw Error(
+          ErrorCode::unavailable,
+          "the driver hides this GPU's video engines, as drivers from 570 on can in a container that has "
+          "only some of its host's GPUs; give it all of them, and choose with CUDA_VISIBLE_DEVICES",
+          status);
+    }
+    check(status, "ask NVDEC what it decodes");
     if ((caps.nOutputFormatMask >> kind.surface_format() & 1) == 0) caps.bIsSupported = 0;
   }
   const std::lock_guard lock(cache.mutex);
   return cache.answers[kind] = caps;
+}
+
+bool takes_size(const CUVIDDECODECAPS& caps, unsigned width, unsigned height) {
+  return width >= caps.nMinWidth && height >= caps.nMinHeight && width <= caps.nMaxWidth &&
+         height <= caps.nMaxHeight && (width / 16) * (height / 16) <= caps.nMaxMBCount;
 }
 
 int require_support(const Context& context, const char* title, const StreamKind& kind) {
@@ -102,8 +115,7 @@ int require_support(const Context& context, const char* title, const StreamKind&
 void require_size(const Context& context, const char* title, const StreamKind& kind, unsigned width,
                   unsigned height) {
   const CUVIDDECODECAPS caps = decoder_caps(context, kind);
-  if (width < caps.nMinWidth || height < caps.nMinHeight || width > caps.nMaxWidth ||
-      height > caps.nMaxHeight || (width / 16) * (height / 16) > caps.nMaxMBCount) {
+  if (!takes_size(caps, width, height)) {
     fail(ErrorCode::unsupported,
          "this card's NVDEC decodes {} from {}x{} to {}x{}, and this is coded at {}x{}", title,
          caps.nMinWidth, caps.nMinHeight, caps.nMaxWidth, caps.nMaxHeight, width, height);

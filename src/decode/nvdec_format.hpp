@@ -42,6 +42,8 @@ struct StreamKind {
 /// to lose chroma or bits to deliver the pictures.
 CUVIDDECODECAPS decoder_caps(const Context& context, const StreamKind& kind);
 
+bool takes_size(const CUVIDDECODECAPS& caps, unsigned width, unsigned height);
+
 /// Returns the number of engines, or throws ErrorCode::unsupported with what the card lacks.
 int require_support(const Context& context, const char* title, const StreamKind& kind);
 void require_size(const Context& context, const char* title, const StreamKind& kind, unsigned width,

@@ -59,6 +59,12 @@ Sequence Sequence::read(const CUVIDEOFORMAT& reported, const SessionSetup& setup
   Sequence sequence;
   sequence.kind = {reported.codec, reported.chroma_format, reported.bit_depth_luma_minus8 + 8};
   sequence.needed = capacity_for(reported);
+  if (reported.codec == cudaVideoCodec_AV1 && reported.seqhdr_data_length > 0) {
+    // The report is then the front of a larger structure.
+    const auto& header = reinterpret_cast<const CUVIDEOFORMATEX&>(reported).av1;
+    sequence.max_width = header.max_width;
+    sequence.max_height = header.max_height;
+  }
   sequence.format = sequence.kind.pixel_format();
   sequence.progressive = reported.progressive_sequence != 0;
 

@@ -13,6 +13,10 @@ struct Sequence {
   Capacity needed;  ///< With no surfaces to spare.
   PixelFormat format;
 
+  // The most that its pictures may grow to. Only AV1 says so beforehand.
+  unsigned max_width = 0;
+  unsigned max_height = 0;
+
   // The part of the coded picture that is shown.
   int left = 0;
   int top = 0;

@@ -198,13 +198,20 @@ class NvdecSession : public DecodeSession {
     engines_ = require_support(context_, codec_.title, sequence.kind);
     require_size(context_, codec_.title, sequence.kind, needed.width, needed.height);
     needed.surfaces = std::min(needed.surfaces + pictures_in_flight, max_surfaces);
-    provide_decoder(sequence.kind, needed);
+    provide_decoder(sequence.kind, needed, room_to_grow(sequence, needed));
     sequence_ = sequence;
     return static_cast<int>(needed.surfaces);
   }
 
-  void provide_decoder(const StreamKind& kind, const Capacity& needed) {
-    if (decoder_ && !decoder_failed_ && decoder_->fits(kind, needed)) {
+  /// A maximum that is beyond the card is left out, as the pictures may never reach it.
+  Capacity room_to_grow(const Sequence& sequence, const Capacity& needed) const {
+    const Capacity room{std::max(needed.width, sequence.max_width),
+                        std::max(needed.height, sequence.max_height), needed.surfaces};
+    return takes_size(decoder_caps(context_, sequence.kind), room.width, room.height) ? room : needed;
+  }
+
+  void provide_decoder(const StreamKind& kind, const Capacity& needed, const Capacity& room) {
+    if (decoder_ && !decoder_failed_ && decoder_->fits(kind, room)) {
       if (decoder_->has_size(needed)) return;
       stream_.synchronize();
       return decoder_->resize(needed);
@@ -217,7 +224,8 @@ class NvdecSession : public DecodeSession {
     retire_decoder();
     try {
       decoder_ =
-          DecoderPool::of(context_).take(kind, needed, decoder_caps(context_, kind), setup_.track.parameters);
+          DecoderPool::of(context_).take(kind, room, decoder_caps(context_, kind), setup_.track.parameters);
+      decoder_->resize(needed);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::cuda) throw;
       throw Error(ErrorCode::unsupported, error.what(), error.status());
@@ -240,8 +248,11 @@ class NvdecSession : public DecodeSession {
       if (picture.CodecSpecific.mpeg4.vop_coding_type == 2) refuse_mpeg4("B-frames");
     }
     // The parser takes a surface back as soon as it has been displayed.
+    // AV1 with film grain writes a second one, which holds the picture without the grain.
+    const int second =
+        codec_.id == AV_CODEC_ID_AV1 ? picture.CodecSpecific.av1.decodePicIdx : picture.CurrPicIdx;
     const auto holds_surface = [&](const Waiting& each) {
-      return each.picture.picture_index == picture.CurrPicIdx;
+      return each.picture.picture_index == picture.CurrPicIdx || each.picture.picture_index == second;
     };
     while (picture.second_field == 0 && std::any_of(waiting_.begin(), waiting_.end(), holds_surface))
       deliver_next();

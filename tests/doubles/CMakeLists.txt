@@ -26,7 +26,7 @@ add_double(cuda cuda
   contexts.cpp control.cpp copies.cpp devices.cpp driver.cpp kernels.cpp memory.cpp streams.cpp timeline.cpp
   unsupported.cpp)
 
-add_double(nvcuvid nvcuvid api.cpp decoder.cpp parser.cpp picture.cpp)
+add_double(nvcuvid nvcuvid api.cpp av1_sequence.cpp decoder.cpp parser.cpp picture.cpp)
 set_source_files_properties(nvcuvid/picture.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(nvcuvid_double PUBLIC cuda_double cuvio_nvcodec_headers PRIVATE PkgConfig::CUVIO_FFMPEG)
 

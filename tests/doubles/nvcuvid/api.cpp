@@ -90,6 +90,7 @@ std::vector<Capability> default_capabilities() {
           {cudaVideoCodec_HEVC, yuv420, 12, 144, 144, 8192},
           {cudaVideoCodec_HEVC, cudaVideoChromaFormat_444, 12, 144, 144, 8192},
           {cudaVideoCodec_VP9, yuv420, 12, 128, 128, 8192},
+          {cudaVideoCodec_AV1, yuv420, 10, 128, 128, 8192},
           {cudaVideoCodec_VP8},
           {cudaVideoCodec_MPEG1},
           {cudaVideoCodec_MPEG2},

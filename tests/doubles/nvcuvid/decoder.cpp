@@ -110,6 +110,11 @@ void Decoder::decode(const CUVIDPICPARAMS& parameters) {
         "the decoder was made for another format");
   valid(format.coded_width == info_.ulWidth && format.coded_height == info_.ulHeight,
         "the decoder is set to another coded size");
+  if (info_.CodecType == cudaVideoCodec_AV1) {
+    const auto reference = static_cast<std::size_t>(parameters.CodecSpecific.av1.decodePicIdx);
+    valid(reference < pictures_.size(), "decodePicIdx exceeds ulNumDecodeSurfaces");
+    pictures_[reference] = picture;
+  }
   pictures_[index] = std::move(picture);
 }
 

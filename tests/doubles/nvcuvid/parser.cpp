@@ -16,7 +16,8 @@ const AVCodec* find_decoder(cudaVideoCodec codec) {
       {cudaVideoCodec_H264, "h264"},        {cudaVideoCodec_HEVC, "hevc"},
       {cudaVideoCodec_VP8, "vp8"},          {cudaVideoCodec_VP9, "vp9"},
       {cudaVideoCodec_MPEG4, "mpeg4"},      {cudaVideoCodec_MPEG1, "mpeg1video"},
-      {cudaVideoCodec_MPEG2, "mpeg2video"}, {cudaVideoCodec_JPEG, "mjpeg"}};
+      {cudaVideoCodec_MPEG2, "mpeg2video"}, {cudaVideoCodec_JPEG, "mjpeg"},
+      {cudaVideoCodec_AV1, "libaom-av1"}};
   const auto found = names.find(codec);
   if (found == names.end()) throw Refusal{CUDA_ERROR_NOT_SUPPORTED};
   return avcodec_find_decoder_by_name(found->second);
@@ -31,13 +32,13 @@ cudaVideoChromaFormat chroma_format(const AVPixFmtDescriptor& format) {
 }
 
 int least_surfaces(const AVCodecContext& codec) {
-  if (codec.codec_id == AV_CODEC_ID_VP9) return 10;
+  if (codec.codec_id == AV_CODEC_ID_VP9 || codec.codec_id == AV_CODEC_ID_AV1) return 10;
   return std::max({codec.refs, codec.has_b_frames, 2}) + 3;
 }
 
 CUVIDEOFORMAT describe(cudaVideoCodec type, const AVCodecContext& codec, const AVFrame& frame) {
   const AVPixFmtDescriptor& pixels = *av_pix_fmt_desc_get(static_cast<AVPixelFormat>(frame.format));
-  const int alignment = type == cudaVideoCodec_HEVC ? 2 : 16;
+  const int alignment = type == cudaVideoCodec_HEVC || type == cudaVideoCodec_AV1 ? 2 : 16;
   const auto left = static_cast<int>(frame.crop_left);
   const auto top = static_cast<int>(frame.crop_top);
   CUVIDEOFORMAT format{};
@@ -47,7 +48,6 @@ CUVIDEOFORMAT describe(cudaVideoCodec type, const AVCodecContext& codec, const A
   format.progressive_sequence = 1;
   format.bit_depth_luma_minus8 = static_cast<unsigned char>(pixels.comp[0].depth - 8);
   format.bit_depth_chroma_minus8 = format.bit_depth_luma_minus8;
-  format.min_num_decode_surfaces = static_cast<unsigned char>(least_surfaces(codec));
   format.coded_width = static_cast<unsigned>(FFALIGN(std::max(codec.coded_width, codec.width), alignment));
   format.coded_height = static_cast<unsigned>(FFALIGN(std::max(codec.coded_height, codec.height), alignment));
   format.display_area = {left, top, left + codec.width, top + codec.height};
@@ -88,6 +88,9 @@ Parser::Parser(const CUVIDPARSERPARAMS& parameters, bool eager_reuse)
   codec_->apply_cropping = 0;
   // Like NVDEC, show the last pictures of a run that began at a recovery point.
   codec_->flags |= AV_CODEC_FLAG_OUTPUT_CORRUPT;
+  // Where H.264 does not say how far it reorders, assume the most that its level allows. A guess loses
+  // frames.
+  if (parameters.CodecType == cudaVideoCodec_H264) codec_->strict_std_compliance = FF_COMPLIANCE_STRICT;
   codec_->log_level_offset = silent_log_offset;
   if (avcodec_open2(codec_.get(), nullptr, nullptr) < 0) throw Refusal{CUDA_ERROR_NOT_SUPPORTED};
   if (const CUVIDEOFORMATEX* headers = parameters.pExtVideoInfo) {
@@ -142,6 +145,7 @@ void Parser::decode(CUvideotimestamp timestamp) {
   if (av_new_packet(packet.get(), static_cast<int>(bytes_.size())) < 0)
     throw Refusal{CUDA_ERROR_OUT_OF_MEMORY};
   std::copy(bytes_.begin(), bytes_.end(), packet->data);
+  if (parameters_.CodecType == cudaVideoCodec_AV1) av1_ = find_av1_sequence(bytes_).value_or(av1_);
   bytes_.clear();
   packet->pts = timestamp;
   feed(packet.get());
@@ -164,7 +168,10 @@ void Parser::feed(const AVPacket* packet) {
     if (status < 0) break;
     ready_.push_back(std::move(frame));
   }
-  for (const auto& picture : started_) picture->damaged = damaged;
+  for (const auto& picture : started_) {
+    picture->damaged = damaged;
+    picture->format.min_num_decode_surfaces = static_cast<unsigned char>(least_surfaces(*codec_));
+  }
 }
 
 void Parser::drain() {
@@ -188,6 +195,11 @@ void Parser::announce(const std::shared_ptr<Picture>& picture) {
     sequence_ = picture->format;
     CUVIDEOFORMATEX format{};
     format.format = picture->format;
+    if (parameters_.CodecType == cudaVideoCodec_AV1) {
+      format.format.seqhdr_data_length = sizeof format.av1;
+      format.av1.max_width = av1_.max_width;
+      format.av1.max_height = av1_.max_height;
+    }
     const int answer = parameters_.pfnSequenceCallback(parameters_.pUserData, &format.format);
     sequence_accepted_ = answer > 0;
     if (answer > 1) slots_.resize(static_cast<std::size_t>(answer));
@@ -195,8 +207,13 @@ void Parser::announce(const std::shared_ptr<Picture>& picture) {
             CUDA_ERROR_INVALID_VALUE, "the parser has fewer surfaces than min_num_decode_surfaces");
   }
   if (!sequence_accepted_) return;
-  const std::size_t index = next_index();
   const auto parameters = std::make_unique<CUVIDPICPARAMS>();
+  // With film grain, the picture to refer to has a surface of its own, beside that of the picture to show.
+  const std::size_t reference = next_index();
+  if (av1_.film_grain) slots_[reference] = {picture, ++uses_};
+  const std::size_t index = next_index();
+  if (parameters_.CodecType == cudaVideoCodec_AV1)
+    parameters->CodecSpecific.av1.decodePicIdx = static_cast<int>(reference);
   parameters->PicWidthInMbs = static_cast<int>(picture->format.coded_width + 15) / 16;
   parameters->FrameHeightInMbs = static_cast<int>(picture->format.coded_height + 15) / 16;
   parameters->CurrPicIdx = static_cast<int>(index);
@@ -204,6 +221,7 @@ void Parser::announce(const std::shared_ptr<Picture>& picture) {
   parameters->intra_pic_flag = picture->frame->pict_type == AV_PICTURE_TYPE_I ? 1 : 0;
   picture->attach_to(*parameters);
   const bool decoded = parameters_.pfnDecodePicture(parameters_.pUserData, parameters.get()) != 0;
+  slots_[reference].picture = nullptr;
   slots_[index] = {decoded ? picture : nullptr, ++uses_};
 }
 

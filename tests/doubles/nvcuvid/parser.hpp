@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "nvcuvid/av1_sequence.hpp"
 #include "nvcuvid/picture.hpp"
 
 namespace cuvio::doubles::nvcuvid {
@@ -43,6 +44,7 @@ class Parser {
   std::vector<std::shared_ptr<Picture>> started_;  ///< By the packet being decoded.
   std::vector<Libav<AVFrame>> ready_;
   std::optional<CUVIDEOFORMAT> sequence_;
+  Av1Sequence av1_;
   bool sequence_accepted_ = false;
   std::vector<Slot> slots_;
   std::uint64_t uses_ = 0;
