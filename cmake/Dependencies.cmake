@@ -26,3 +26,16 @@ cmake_path(GET nvcc_folder PARENT_PATH CUVIO_CUDA_ROOT)
 find_path(CUVIO_CUDA_INCLUDE_DIR cuda.h HINTS ${CUVIO_CUDA_ROOT}/include PATHS /usr/local/cuda/include REQUIRED)
 add_library(cuvio_cuda_headers INTERFACE IMPORTED)
 target_include_directories(cuvio_cuda_headers INTERFACE ${CUVIO_CUDA_INCLUDE_DIR})
+
+# Kernels from CUDA 12 load on drivers from 525 on, and those from CUDA 13 only from 580 on. So they have a
+# compiler of their own, which scripts/setup fetches.
+find_program(CUVIO_KERNELS_NVCC nvcc PATHS ${PROJECT_SOURCE_DIR}/.toolchain/cuda-12/bin NO_DEFAULT_PATH
+  DOC "The compiler of the library's kernels, if it is not CUVIO_NVCC")
+if(NOT CUVIO_KERNELS_NVCC)
+  set(CUVIO_KERNELS_NVCC ${CUVIO_NVCC})
+endif()
+execute_process(COMMAND ${CUVIO_KERNELS_NVCC} --version OUTPUT_VARIABLE nvcc_version COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCH "release (([0-9]+)\\.[0-9]+)" nvcc_version "${nvcc_version}")
+set(CUVIO_KERNELS_CUDA ${CMAKE_MATCH_1})
+set(CUVIO_KERNELS_CUDA_MAJOR ${CMAKE_MATCH_2})
+message(STATUS "The kernels are built with CUDA ${CUVIO_KERNELS_CUDA}")

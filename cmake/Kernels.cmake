@@ -4,12 +4,13 @@ set(CUVIO_CUDA_ARCHITECTURES "" CACHE STRING
   "GPU architectures to build machine code for, such as 86;90. If empty, all that nvcc supports")
 
 # Machine code runs on the later minor versions of its architecture too, so the first of each major version
-# covers all. Tegra's GPUs are the exception, and their video engines have another API.
+# covers all. Tegra's GPUs are the exception, and their video engines have another API. Of Pascal that first
+# version is 6.1, since the kernels need its byte products; Maxwell and the P100 lack them.
 function(cuvio_default_architectures result)
-  execute_process(COMMAND ${CUVIO_NVCC} --list-gpu-code OUTPUT_VARIABLE listed COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND ${CUVIO_KERNELS_NVCC} --list-gpu-code OUTPUT_VARIABLE listed COMMAND_ERROR_IS_FATAL ANY)
   string(REGEX MATCHALL "[0-9]+" supported "${listed}")
   list(SORT supported COMPARE NATURAL)
-  list(REMOVE_ITEM supported 53 62 72 87 101 110)
+  list(REMOVE_ITEM supported 35 37 50 52 53 60 62 72 87 101 110)
   set(last_major 0)
   foreach(architecture IN LISTS supported)
     math(EXPR major "${architecture} / 10")
@@ -41,7 +42,7 @@ function(cuvio_add_fatbin target output source)
 
   # No fast-math flags: the resampler relies on denormals.
   add_custom_command(OUTPUT ${output}
-    COMMAND ${CUVIO_NVCC} -fatbin -std=c++17 -O3 -Wno-deprecated-gpu-targets ${flags}
+    COMMAND ${CUVIO_KERNELS_NVCC} -fatbin -std=c++17 -O3 -Wno-deprecated-gpu-targets ${flags}
             -I${PROJECT_SOURCE_DIR}/src -MD -MF ${output}.d -o ${output} ${source}
     DEPENDS ${source}
     DEPFILE ${output}.d

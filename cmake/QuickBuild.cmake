@@ -54,8 +54,8 @@ endforeach()
 if(CUVIO_BUILD_PROGRAM)
   precompile(HEADERS ${standard_headers} <fmt/format.h> TARGETS cuvio_program)
   # CLI11 and the JSON library take longest to optimise, and run for a moment.
-  set_source_files_properties(src/cli/command.cpp src/cli/info.cpp TARGET_DIRECTORY cuvio_program PROPERTIES
-    COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(src/cli/command.cpp src/cli/info.cpp src/cli/selftest_report.cpp
+    TARGET_DIRECTORY cuvio_program PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
 if(CUVIO_BUILD_TESTS)

@@ -55,6 +55,15 @@ struct Compression {
   /// For a libavcodec encoder, as on ffmpeg's command line: {"x264-params", "ref=1"}. They win over the other
   /// fields, and make Backend::automatic choose software. An unknown one is an error.
   std::map<std::string, std::string> libavcodec_options = {};
+
+  /// Codes this many closed GOPs side by side, each in a session of its own; 0 means one for each NVENC
+  /// engine. The driver's limit on sessions and the memory for the frames that wait may allow fewer. It turns
+  /// `scene_cuts` off, and does not go with low latency or a constant bitrate.
+  std::optional<int> parallel_gops = {};
+
+  /// Whether NVENC splits each frame of HEVC or AV1 among its engines. If unset, the driver decides.
+  /// Other back ends ignore it.
+  std::optional<bool> split_frame = {};
 };
 
 struct EncoderOptions {
@@ -155,6 +164,7 @@ struct EncoderCapability {
   bool lossless = false;
   bool lookahead = false;
   bool bitrate_change = false;
+  bool yuv422 = false;
 };
 
 struct EncoderCapabilities {

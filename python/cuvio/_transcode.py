@@ -79,6 +79,8 @@ def transcode(
     lookahead: int | None = None,
     adaptive_quantization: bool | None = None,
     libavcodec_options: Mapping[str, str] | None = None,
+    parallel_gops: int | None = None,
+    split_frame: bool | None = None,
     container: str | None = None,
     fragmented: bool = False,
     segment_seconds: float = 6,

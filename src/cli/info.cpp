@@ -1,9 +1,13 @@
-#include <fmt/core.h>
+#include "info.hpp"
 
+#include <fmt/core.h>
+#include <sys/utsname.h>
+
+#include <fstream>
 #include <memory>
-#include <nlohmann/json.hpp>
 
 #include "console.hpp"
+#include "cuvio/build_info.hpp"
 #include "cuvio/decoder.hpp"
 #include "cuvio/demuxer.hpp"
 #include "cuvio/devices.hpp"
@@ -16,7 +20,6 @@ namespace cuvio::cli {
 namespace {
 
 // Each report is made as JSON, and the text is a rendering of that.
-using Json = nlohmann::ordered_json;
 
 std::string text_of(const Json& value) {
   return value.is_string() ? printable(value.get<std::string>()) : value.dump();
@@ -46,6 +49,7 @@ Json describe(const EncoderCapability& encoder) {
   Json json = size_limits(to_string(encoder.codec), encoder);
   json["formats"].push_back(to_string(formats::nv12));
   if (encoder.ten_bit) json["formats"].push_back(to_string(formats::p010));
+  if (encoder.yuv422) json["formats"].push_back(to_string(formats::yuv422p));
   if (encoder.yuv444) json["formats"].push_back(to_string(formats::yuv444p));
   json["max_b_frames"] = encoder.max_b_frames;
   json["lossless"] = encoder.lossless;
@@ -75,16 +79,23 @@ Json describe(const DeviceInfo& device) {
   return json;
 }
 
-Json describe_machine() {
-  Json json{{"version", version()}, {"gpus", Json::array()}};
-  try {
-    json["driver_cuda_version"] = driver_cuda_version();
-    for (const DeviceInfo& device : list_devices()) json["gpus"].push_back(describe(device));
-  } catch (const Error& error) {
-    json.erase("driver_cuda_version");
-    json["unavailable"] = error.what();
+std::string system_name() {
+  utsname system{};
+  uname(&system);
+  return fmt::format("{} {} {}", system.sysname, system.release, system.machine);
+}
+
+/// That of the kernel module, such as "580.65.06"; null if none is loaded.
+Json driver_version() {
+  // A container may have only the second file.
+  for (const char* path : {"/sys/module/nvidia/version", "/proc/driver/nvidia/version"}) {
+    std::ifstream file(path);
+    for (std::string word; file >> word;) {
+      if (word.find('.') != std::string::npos && word.find_first_not_of("0123456789.") == std::string::npos)
+        return word;
+    }
   }
-  return json;
+  return {};
 }
 
 std::string engines_text(const char* title, const Json& json) {
@@ -214,6 +225,27 @@ std::string file_text(const Json& json) {
 
 }  // namespace
 
+Json describe_machine() {
+  Json json{{"version", version()},
+            {"build", build_info()},
+            {"system", system_name()},
+            {"driver_version", driver_version()},
+            {"gpus", Json::array()}};
+  try {
+    json["driver_cuda_version"] = driver_cuda_version();
+    for (const DeviceInfo& device : list_devices()) json["gpus"].push_back(describe(device));
+  } catch (const Error& error) {
+    json.erase("driver_cuda_version");
+    json["unavailable"] = error.what();
+  }
+  return json;
+}
+
+std::string json_text(const Json& json) {
+  // Names and tags need not be UTF-8, which JSON must be.
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
 void add_info(Command& program) {
   struct Flags {
     std::string path;
@@ -228,10 +260,7 @@ void add_info(Command& program) {
   command.on_run([flags] {
     const Json json =
         flags->path.empty() ? describe_machine() : describe_file(flags->network.input(flags->path));
-    // Names and tags need not be UTF-8, which JSON must be.
-    print_output(flags->json           ? json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"
-                 : flags->path.empty() ? machine_text(json)
-                                       : file_text(json));
+    print_output(flags->json ? json_text(json) : flags->path.empty() ? machine_text(json) : file_text(json));
     return done;
   });
 }

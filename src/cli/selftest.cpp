@@ -11,9 +11,11 @@
 #include "cuvio/decoder.hpp"
 #include "cuvio/encoder.hpp"
 #include "cuvio/error.hpp"
+#include "cuvio/stream.hpp"
 #include "cuvio/transform.hpp"
 #include "interrupt.hpp"
 #include "reading.hpp"
+#include "selftest_report.hpp"
 #include "values.hpp"
 
 namespace cuvio::cli {
@@ -25,6 +27,7 @@ struct SelftestFlags {
   std::optional<int> device;  ///< -1 for the CPU.
   Size size{640, 360};
   int frames = 60;
+  bool json = false;
 };
 
 struct Trial {
@@ -84,6 +87,7 @@ std::vector<Trial> trials_for(const EncoderCapabilities& nvenc) {
   for (const EncoderCapability& card : nvenc.codecs) {
     trials.push_back({card.codec, formats::nv12, Backend::hardware});
     if (card.ten_bit) trials.push_back({card.codec, formats::p010, Backend::hardware});
+    if (card.yuv422) trials.push_back({card.codec, {Layout::nv16, Sample::u8}, Backend::hardware});
     if (card.yuv444) trials.push_back({card.codec, formats::yuv444p, Backend::hardware});
   }
   return trials;
@@ -105,8 +109,7 @@ std::string judge(const std::vector<Frame>& decoded, const std::vector<Frame>& c
   return worst_psnr < least_psnr ? fmt::format("the PSNR is under {} dB", least_psnr) : "";
 }
 
-/// Prints the rest of the trial's line, and returns whether it passed.
-bool round_trip(const Context& context, const Trial& trial, const std::vector<Frame>& clip) {
+void round_trip(const Context& context, const Trial& trial, const std::vector<Frame>& clip, Check& check) {
   const Transform narrow(Context::cpu(), {.format = trial.format});
   std::vector<Frame> frames;
   frames.reserve(clip.size());
@@ -132,40 +135,71 @@ bool round_trip(const Context& context, const Trial& trial, const std::vector<Fr
     if (!frames.empty()) static_cast<void>(frames.back().access());
   });
 
-  double worst_psnr = INFINITY;
-  const std::string fault = judge(frames, clip, worst_psnr);
-  const auto count = static_cast<double>(clip.size());
-  print_output(fmt::format("{:<9} {:>6.0f} fps  {:<9} {:>6.0f} fps  {:>5.1f} dB  {}\n",
-                           encoder.backend().name, count / encoding, decoder.backend().name, count / decoding,
-                           worst_psnr, fault.empty() ? "ok" : "FAILED: " + fault));
-  return fault.empty();
+  check.fault = judge(frames, clip, check.worst_psnr);
+  check.encoder = encoder.backend().name;
+  check.decoder = decoder.backend().name;
+  check.encoder_fps = static_cast<double>(clip.size()) / encoding;
+  check.decoder_fps = static_cast<double>(clip.size()) / decoding;
 }
 
-ExitStatus run(const SelftestFlags& flags) {
-  const Context context = !flags.device       ? Context::automatic()
-                          : *flags.device < 0 ? Context::cpu()
-                                              : Context::primary(*flags.device);
-  const EncoderCapabilities nvenc = encoder_capabilities(context);
-  if (nvenc.codecs.empty()) print_output(fmt::format("NVENC is not tested: {}\n", nvenc.unavailable_reason));
-  std::vector<Frame> clip;
-  clip.reserve(flags.frames);
-  for (int index = 0; index < flags.frames; ++index) clip.push_back(draw(flags.size, index));
+/// Does the checks, and prints each result at once unless the report is to be JSON.
+class Selftest {
+ public:
+  explicit Selftest(const SelftestFlags& flags) : flags_(flags), report_{flags.size, flags.frames} {}
 
-  print_output(fmt::format("{} frames of {}x{}\n{:<15}{:<22}{:<22}worst PSNR\n", flags.frames,
-                           flags.size.width, flags.size.height, "codec", "encoder", "decoder"));
-  bool passed = true;
-  for (const Trial& trial : trials_for(nvenc)) {
+  ExitStatus run() {
+    std::optional<Context> context;
+    attempt({"context"}, [&](Check&) {
+      context = !flags_.device       ? Context::automatic()
+                : *flags_.device < 0 ? Context::cpu()
+                                     : Context::primary(*flags_.device);
+      report_.device = context->is_gpu() ? std::to_string(context->device()) : "cpu";
+    });
+    if (context) try_codecs(*context);
     if (interrupt_token().stop_requested()) return interrupted;
-    print_output(fmt::format("{:<5} {:<9}", to_string(trial.codec), to_string(trial.format)));
+    if (flags_.json) print_output(report_.json());
+    return report_.passed() ? done : failed;
+  }
+
+ private:
+  void say(const std::string& text) const {
+    if (!flags_.json) print_output(text);
+  }
+
+  template <class Work>
+  void attempt(Check check, Work&& work) {
+    if (interrupt_token().stop_requested()) return;
     try {
-      passed = round_trip(context, trial, clip) && passed;
+      work(check);
     } catch (const Error& error) {
-      print_output(fmt::format("FAILED: {}\n", error.what()));
-      passed = false;
+      check.fault = error.what();
+    }
+    say(line_of(check));
+    report_.checks.push_back(std::move(check));
+  }
+
+  void try_codecs(const Context& context) {
+    std::vector<Frame> clip;
+    clip.reserve(flags_.frames);
+    for (int index = 0; index < flags_.frames; ++index) clip.push_back(draw(flags_.size, index));
+    if (context.is_gpu()) {
+      attempt({"kernels launch"}, [&](Check&) {
+        const Stream stream(context);
+        Transform(context, {.format = formats::rgb}).apply(clip[0].to(context), stream).to_host();
+      });
+    }
+    const EncoderCapabilities nvenc = encoder_capabilities(context);
+    if (nvenc.codecs.empty()) say(fmt::format("NVENC is not tested: {}\n", nvenc.unavailable_reason));
+    say(report_.heading());
+    for (const Trial& trial : trials_for(nvenc)) {
+      attempt({.name = to_string(trial.codec), .format = to_string(trial.format)},
+              [&](Check& check) { round_trip(context, trial, clip, check); });
     }
   }
-  return passed ? done : failed;
-}
+
+  const SelftestFlags& flags_;
+  SelftestReport report_;
+};
 
 }  // namespace
 
@@ -183,7 +217,9 @@ void add_selftest(Command& program) {
   command.option("--frames", "N", "Of the clip; by default 60", [flags](const std::string& text) {
     flags->frames = static_cast<int>(parse_integer(text, 1, 1000));
   });
-  command.on_run([flags] { return run(*flags); });
+  command.flag("--json", "Print the results as JSON, with all that a bug report needs",
+               [flags] { flags->json = true; });
+  command.on_run([flags] { return Selftest(*flags).run(); });
 }
 
 }  // namespace cuvio::cli

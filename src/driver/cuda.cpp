@@ -9,7 +9,7 @@ namespace cuvio::detail {
 namespace {
 
 // Machine code from one CUDA release loads under any driver of the same major version, or a later one.
-constexpr int needed_major = CUDA_VERSION / 1000;
+constexpr int needed_major = CUVIO_KERNELS_CUDA_MAJOR;
 constexpr int needed_driver = needed_major >= 13 ? 580 : needed_major == 12 ? 525 : 450;
 
 std::string describe(const CudaApi& api, CUresult status) {
@@ -59,7 +59,7 @@ CudaApi load() {
   if (const int version = version_of(api); version / 1000 < needed_major) {
     fail(ErrorCode::unavailable,
          "the NVIDIA driver is too old: it supports CUDA {}.{}, and this build needs CUDA {}; install "
-         "driver {} or later, or build with an older toolkit",
+         "driver {} or later, or name an older nvcc in CUVIO_KERNELS_NVCC",
          version / 1000, version % 1000 / 10, needed_major, needed_driver);
   }
   if (const CUresult status = api.cuInit(0); status != CUDA_SUCCESS) {

@@ -1,52 +1,24 @@
 #include "driver/nvenc.hpp"
 
-#include <cstdint>
 #include <iterator>
 
 #include "base/fail.hpp"
-#include "driver/nvenc_versions.hpp"
-#include "driver/shared_library.hpp"
+#include "driver/nvenc_library.hpp"
 
-namespace cuvio::detail {
-namespace {
+namespace cuvio::detail::inline CUVIO_NVENC_API {
 
-struct EntryPoints {
-  decltype(&NvEncodeAPIGetMaxSupportedVersion) max_version = nullptr;
-  decltype(&NvEncodeAPICreateInstance) create_instance = nullptr;
-};
-
-EntryPoints load() {
-  const SharedLibrary library("libnvidia-encode.so.1",
-                              "in a container, add `video` to NVIDIA_DRIVER_CAPABILITIES; elsewhere, install "
-                              "the driver's encode package (libnvidia-encode)");
-  EntryPoints entries;
-  library.bind(entries.max_version, "NvEncodeAPIGetMaxSupportedVersion");
-  library.bind(entries.create_instance, "NvEncodeAPICreateInstance");
-  return entries;
-}
-
-void require_success(NVENCSTATUS status) {
+void require_nvenc_started(NVENCSTATUS status) {
   if (status == NV_ENC_SUCCESS) return;
   throw Error(ErrorCode::unavailable,
               fmt::format("cannot start NVENC's library: {}", nvenc_status_name(status)), status);
 }
 
-}  // namespace
-
 NV_ENCODE_API_FUNCTION_LIST nvenc() {
-  static const EntryPoints entries = load();
-  std::uint32_t offered = 0;  // As major * 16 + minor, unlike NVENCAPI_VERSION.
-  require_success(entries.max_version(&offered));
-  if (offered < NVENCAPI_MAJOR_VERSION * 16 + NVENCAPI_MINOR_VERSION) {
-    fail(
-        ErrorCode::unavailable,
-        "the NVIDIA driver is too old: it has NVENC API {}.{}, and this build needs {}.{}; install driver {} "
-        "or newer, or build with older ffnvcodec headers",
-        offered / 16, offered % 16, NVENCAPI_MAJOR_VERSION, NVENCAPI_MINOR_VERSION, nvenc_minimum_driver());
-  }
+  decltype(&NvEncodeAPICreateInstance) create_instance = nullptr;
+  nvenc_library().bind(create_instance, "NvEncodeAPICreateInstance");
   NV_ENCODE_API_FUNCTION_LIST functions{};
   functions.version = NV_ENCODE_API_FUNCTION_LIST_VER;
-  require_success(entries.create_instance(&functions));
+  require_nvenc_started(create_instance(&functions));
   return functions;
 }
 
@@ -64,4 +36,4 @@ const char* nvenc_status_name(NVENCSTATUS status) noexcept {
   return static_cast<std::size_t>(status) < std::size(names) ? names[status] : "an unknown status";
 }
 
-}  // namespace cuvio::detail
+}  // namespace cuvio::detail::inline CUVIO_NVENC_API

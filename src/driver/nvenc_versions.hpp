@@ -2,23 +2,42 @@
 
 // Every difference between the supported ffnvcodec headers, 11.1 to 13.0, is in this file.
 
+#include <optional>
+
 #include "driver/nvenc.hpp"
 
 #define CUVIO_NVENC_AT_LEAST(major, minor) \
   (NVENCAPI_MAJOR_VERSION * 16 + NVENCAPI_MINOR_VERSION >= (major)*16 + (minor))
 
-namespace cuvio::detail {
-
-/// The first Linux driver that speaks the headers' API.
-constexpr const char* nvenc_minimum_driver() {
-  if (CUVIO_NVENC_AT_LEAST(13, 1)) return "later than 570";
-  if (CUVIO_NVENC_AT_LEAST(13, 0)) return "570";
-  if (CUVIO_NVENC_AT_LEAST(12, 2)) return "550.54";
-  if (CUVIO_NVENC_AT_LEAST(12, 1)) return "530.41";
-  return CUVIO_NVENC_AT_LEAST(12, 0) ? "520.56" : "470.57";
-}
+namespace cuvio::detail::inline CUVIO_NVENC_API {
 
 inline constexpr bool nvenc_has_h264_high10 = CUVIO_NVENC_AT_LEAST(13, 0);
+
+/// All that stands for 4:2:2.
+struct NvencYuv422 {
+  NV_ENC_CAPS capability;
+  NV_ENC_BUFFER_FORMAT format;
+  NV_ENC_BUFFER_FORMAT deep_format;
+  GUID h264_profile;
+};
+
+/// Nothing before 13.0.
+inline std::optional<NvencYuv422> nvenc_yuv422() {
+#if CUVIO_NVENC_AT_LEAST(13, 0)
+  return NvencYuv422{NV_ENC_CAPS_SUPPORT_YUV422_ENCODE, NV_ENC_BUFFER_FORMAT_NV16, NV_ENC_BUFFER_FORMAT_P210,
+                     NV_ENC_H264_PROFILE_HIGH_422_GUID};
+#else
+  return std::nullopt;
+#endif
+}
+
+/// False before 12.1, which cannot be told whether to split frames among the engines.
+inline bool set_split_frame([[maybe_unused]] NV_ENC_INITIALIZE_PARAMS& start, [[maybe_unused]] bool on) {
+#if CUVIO_NVENC_AT_LEAST(12, 1)
+  start.splitEncodeMode = on ? NV_ENC_SPLIT_AUTO_FORCED_MODE : NV_ENC_SPLIT_DISABLE_MODE;
+#endif
+  return CUVIO_NVENC_AT_LEAST(12, 1);
+}
 
 /// Null before 12.0.
 inline const GUID* nvenc_av1_guid() {
@@ -64,4 +83,4 @@ inline GUID nvenc_h264_profile([[maybe_unused]] int bits) {
   return NV_ENC_H264_PROFILE_HIGH_GUID;
 }
 
-}  // namespace cuvio::detail
+}  // namespace cuvio::detail::inline CUVIO_NVENC_API

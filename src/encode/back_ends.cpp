@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "context/context_state.hpp"
 #include "encode/libavcodec/choice.hpp"
+#include "encode/parallel_gops.hpp"
 
 namespace cuvio {
 namespace detail {
@@ -86,7 +87,8 @@ OpenedSession open_first(const std::vector<const BackEnd*>& allowed, const Encod
     const BackEnd& back_end = **next;
     try {
       if (back_end.on_gpu && !named) require_worth_trying(back_end, settings, codec, software_follows);
-      return {back_end.open(settings, codec), reasons};
+      return {back_end.open(settings, codec), reasons,
+              [&back_end, codec](const EncodeSettings& again) { return back_end.open(again, codec); }};
     } catch (const Error& error) {
       const bool is_last = *next == allowed.back();
       const bool ends_all = error.code() == ErrorCode::context_lost || error.code() == ErrorCode::cancelled;
@@ -101,6 +103,27 @@ OpenedSession open_first(const std::vector<const BackEnd*>& allowed, const Encod
 [[noreturn]] void fail_as_ruled_out(const EncoderOptions& options) {
   fail(ErrorCode::invalid_argument, "the encoder {} is one that the back end asked for, {}, rules out",
        options.encoder, options.backend == Backend::hardware ? "hardware" : "software");
+}
+
+OpenedSession open_one_session(const EncodeSettings& settings, const EncoderOptions& options) {
+  const std::optional<Codec> codec = codec_named(codec_asked_for(options));
+  if (names_libavcodec_encoder(options.encoder)) {
+    const bool on_gpu = takes_cuda_frames(find_encoder(options.encoder));
+    if (options.backend == (on_gpu ? Backend::software : Backend::hardware)) fail_as_ruled_out(options);
+    const auto open = [name = options.encoder](const EncodeSettings& each) { return open_named(each, name); };
+    return {open(settings), "", open};
+  }
+
+  std::vector<const BackEnd*> allowed = allowed_by(options.encoder, options.backend);
+  std::erase_if(allowed, [&](const BackEnd* each) { return each->only_codec && each->only_codec != codec; });
+  if (allowed.empty()) fail_as_ruled_out(options);
+  OpenedSession opened = open_first(allowed, settings, *codec, back_end_named(options.encoder) != nullptr);
+  if (!opened.fallback_reason.empty()) {
+    // With no GPU at all, that has been said already.
+    log(settings.context.is_gpu() ? LogLevel::notice : LogLevel::debug, "encoding with {}: {}",
+        opened.session->backend().name, opened.fallback_reason);
+  }
+  return opened;
 }
 
 }  // namespace
@@ -133,23 +156,17 @@ Backend backend_asked_for(const EncoderOptions& options) {
 }
 
 OpenedSession open_session(const EncodeSettings& settings, const EncoderOptions& options) {
-  const std::optional<Codec> codec = codec_named(codec_asked_for(options));
-  if (names_libavcodec_encoder(options.encoder)) {
-    const bool on_gpu = takes_cuda_frames(find_encoder(options.encoder));
-    if (options.backend == (on_gpu ? Backend::software : Backend::hardware)) fail_as_ruled_out(options);
-    return {open_named(settings, options.encoder)};
-  }
-
-  std::vector<const BackEnd*> allowed = allowed_by(options.encoder, options.backend);
-  std::erase_if(allowed, [&](const BackEnd* each) { return each->only_codec && each->only_codec != codec; });
-  if (allowed.empty()) fail_as_ruled_out(options);
-  OpenedSession opened = open_first(allowed, settings, *codec, back_end_named(options.encoder) != nullptr);
-  if (!opened.fallback_reason.empty()) {
-    // With no GPU at all, that has been said already.
-    log(settings.context.is_gpu() ? LogLevel::notice : LogLevel::debug, "encoding with {}: {}",
-        opened.session->backend().name, opened.fallback_reason);
-  }
-  return opened;
+  if (settings.compression.parallel_gops.value_or(1) == 1) return open_one_session(settings, options);
+  OpenedSession one;
+  const auto choose = [&](const EncodeSettings& each) {
+    one = open_one_session(each, options);
+    return std::move(one.session);
+  };
+  std::unique_ptr<EncodeSession> all = open_parallel_gops(
+      settings, choose, [&](const EncodeSettings& each) { return one.open_another(each); });
+  return {std::move(all), one.fallback_reason, [open = one.open_another](const EncodeSettings& again) {
+            return open_parallel_gops(again, open, open);
+          }};
 }
 
 }  // namespace detail

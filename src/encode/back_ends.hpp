@@ -26,6 +26,7 @@ Backend backend_asked_for(const EncoderOptions& options);
 struct OpenedSession {
   std::unique_ptr<EncodeSession> session;
   std::string fallback_reason = {};  ///< Why the back ends that come before it declined.
+  SessionOpener open_another = {};   ///< Of the same back end.
 };
 
 /// Opens the first of the allowed back ends that can do the job.

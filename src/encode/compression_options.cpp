@@ -40,6 +40,10 @@ constexpr CompressionOption table[] = {
      "Whether flat areas get finer quantisers; by default the preset decides"},
     {"libavcodec_options", "--encoder-option", "NAME=VALUE", &Compression::libavcodec_options,
      "Options of a libavcodec encoder, named as on ffmpeg's command line"},
+    {"parallel_gops", "--parallel-gops", "N", &Compression::parallel_gops,
+     "How many GOPs to code side by side; 0 is one for each NVENC engine", 0, 16},
+    {"split_frame", "--split-frame", "on|off", &Compression::split_frame,
+     "Whether NVENC splits each HEVC or AV1 frame among its engines; by default the driver decides"},
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <memory>
 
 #include "encode/settings.hpp"
@@ -34,6 +35,9 @@ class EncodeSession {
   /// It is asked once the first packet is out, and holds for the whole video.
   virtual int reorder_delay() const noexcept = 0;
 
+  /// How many sessions like this one the hardware works on at the same time.
+  virtual int engines() const noexcept { return 1; }
+
   /// The frame has the input format, and a timestamp later than the last in the settings' time base.
   /// Its `key_frame` asks for one. This may wait for room, and at low latency it waits for the packet.
   virtual void send(const Frame& frame, PacketQueue& packets) = 0;
@@ -47,6 +51,8 @@ class EncodeSession {
   /// From the next frame on. Throws ErrorCode::unsupported, with nothing changed, if it cannot.
   virtual void set_rates(const Rates& rates, PacketQueue& packets) = 0;
 };
+
+using SessionOpener = std::function<std::unique_ptr<EncodeSession>(const EncodeSettings&)>;
 
 /// Throws, with the reason, if the context's NVENC cannot do the job.
 std::unique_ptr<EncodeSession> open_nvenc(const EncodeSettings& settings, Codec codec);

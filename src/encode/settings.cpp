@@ -135,6 +135,9 @@ void validate(const EncoderOptions& options) {
   require(compression.tuning == Tuning::quality ||
               (compression.b_frames.value_or(0) == 0 && compression.lookahead.value_or(0) == 0),
           "low latency rules out B-frames and lookahead");
+  require(compression.parallel_gops.value_or(1) == 1 ||
+              (compression.tuning == Tuning::quality && !compression.constant_bitrate),
+          "parallel GOPs rule out low latency and a constant bitrate");
   require(compression.libavcodec_options.empty() || names_libavcodec_encoder(options.encoder) ||
               backend_asked_for(options) != Backend::hardware,
           "options for libavcodec need one of its encoders; for NVENC, name h264_nvenc or hevc_nvenc");
@@ -195,6 +198,21 @@ int on_av1_scale(double quality) {
 }
 
 double nvenc_quality(double quality, bool av1) { return av1 ? std::round(quality * 63 / 51) : quality; }
+
+std::int64_t nvenc_quality_cap(const EncodeSettings& settings, Codec codec) {
+  if (settings.rates.max != 0) return settings.rates.max;
+  const VideoDescription& video = settings.video;
+  const double bits_per_pixel = 0.6 * std::exp2(std::max(0.0, default_quality - settings.quality) / 6);
+  const double bits = bits_per_pixel * video.width * video.height * video.frame_rate.value();
+  // The most that every card's highest level takes.
+  return std::llround(std::clamp(bits, 10e6, codec == Codec::av1 ? 160e6 : 240e6));
+}
+
+bool nvenc_needs_high_tier(const EncodeSettings& settings) {
+  constexpr std::int64_t main_tier_of_level_4 = 12'000'000;
+  return settings.mode == RateMode::quality && settings.rates.max == 0 &&
+         nvenc_quality_cap(settings, Codec::hevc) > main_tier_of_level_4;
+}
 
 const char* display_name(Codec codec) { return names_of(codec).display_name; }
 

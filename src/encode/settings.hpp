@@ -71,6 +71,13 @@ int on_av1_scale(double quality);
 /// NVENC's constant quality, whose scale is H.264's, stretched to 63 for AV1.
 double nvenc_quality(double quality, bool av1);
 
+/// NVENC's cap in constant quality: the user's, or one that only the hardest content meets. With none at all,
+/// NVENC takes the limit of the lowest level that fits the pictures, which starves such content.
+std::int64_t nvenc_quality_cap(const EncodeSettings& settings, Codec codec);
+
+/// Whether that cap would raise HEVC's level in the Main tier, which fewer decoders take than the High tier.
+bool nvenc_needs_high_tier(const EncodeSettings& settings);
+
 /// The codec's name in prose: "H.264".
 const char* display_name(Codec codec);
 

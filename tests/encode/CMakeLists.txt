@@ -5,10 +5,12 @@ foreach(part clips encoder_test nvenc_monitor nvenc_ffmpeg_test)
   target_link_libraries(encode_${part} PRIVATE cuvio_test_support cuvio_warnings)
 endforeach()
 
-cuvio_add_test(encode_test SOURCES options_test.cpp LIBRARIES encode_clips encode_encoder_test)
+cuvio_add_test(encode_test SOURCES options_test.cpp parallel_gops_test.cpp LIBRARIES encode_clips encode_encoder_test)
 
 if(CUVIO_BUILD_PROGRAM)
   target_sources(encode_test PRIVATE program_test.cpp)
+  find_package(nlohmann_json 3 REQUIRED)
+  target_link_libraries(encode_test PRIVATE nlohmann_json::nlohmann_json)
   add_dependencies(encode_test cuvio_program cuda_double nvcuvid_double nvenc_double)
 endif()
 
@@ -23,14 +25,13 @@ function(add_nvenc_test name filter)
 endfunction()
 
 add_nvenc_test(nvenc_test "-Cpu/*"
-  SOURCES nvenc_test.cpp LIBRARIES encode_nvenc_ffmpeg_test cuda_double nvenc_double ffmpeg_on_doubles)
+  SOURCES nvenc_test.cpp LIBRARIES encode_nvenc_ffmpeg_test nvcuvid_double nvenc_double ffmpeg_on_doubles)
 set_tests_properties(nvenc_test PROPERTIES ENVIRONMENT CUVIO_REQUIRE_GPU=1)
 
 add_nvenc_test(nvenc_on_gpu_test "Gpu*"
   SOURCES nvenc_pipeline_test.cpp LIBRARIES video_writer_tests nvenc_double)
 
-# Builds the NVENC back end, its double and its tests against other headers, and nothing else again: objects
-# that are linked in directly hide their namesakes in the static library.
+# Builds the double and the tests against other headers, for which the library has a back end too.
 function(add_nvenc_test_for_headers prefix)
   cmake_path(GET prefix FILENAME name)
   set(folder ${CMAKE_BINARY_DIR}/nvenc-${name})
@@ -45,10 +46,9 @@ function(add_nvenc_test_for_headers prefix)
   endforeach()
   set_target_properties(nvenc_double_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder}/doubles/nvenc)
 
-  file(GLOB back_end ${PROJECT_SOURCE_DIR}/src/driver/nvenc*.cpp ${PROJECT_SOURCE_DIR}/src/encode/nvenc/*.cpp)
   add_nvenc_test(nvenc_test_${name} "-Cpu/*:*Downloaded*"
-    SOURCES nvenc_test.cpp ../doubles/checks/ffmpeg_on_doubles.cpp ${back_end}
-    LIBRARIES encode_nvenc_ffmpeg_test cuda_double nvenc_double_${name})
+    SOURCES nvenc_test.cpp ../doubles/checks/ffmpeg_on_doubles.cpp
+    LIBRARIES encode_nvenc_ffmpeg_test nvcuvid_double nvenc_double_${name})
   set_target_properties(nvenc_test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder}/bin)
   set_tests_properties(nvenc_test_${name} PROPERTIES
     ENVIRONMENT "CUVIO_REQUIRE_GPU=1;LD_LIBRARY_PATH=${CMAKE_BINARY_DIR}/doubles/cuda")
@@ -61,8 +61,5 @@ endfunction()
 
 set(CUVIO_OTHER_NVCODEC_HEADERS "" CACHE STRING "Prefixes of other ffnvcodec versions to test NVENC against")
 foreach(prefix IN LISTS CUVIO_OTHER_NVCODEC_HEADERS)
-  if(NOT EXISTS ${prefix}/include/ffnvcodec/nvEncodeAPI.h)
-    message(FATAL_ERROR "${prefix} has no include/ffnvcodec/nvEncodeAPI.h")
-  endif()
   add_nvenc_test_for_headers(${prefix})
 endforeach()

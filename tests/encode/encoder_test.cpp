@@ -199,6 +199,31 @@ TEST_P(AnyEncoder, StartsAfreshAtARequestedKeyFrameWithRepeatedHeaders) {
   EXPECT_EQ(decode_all({.codec = to_string(codec()), .time_base = {1, 25}}, packets).size(), 5U);
 }
 
+TEST_P(AnyEncoder, CodesGopsSideBySideIntoOneStream) {
+  Encoder encoder(small_video, options({.preset = "p3", .gop = 10, .parallel_gops = 3}));
+  std::vector<Frame> frames = frames_for(encoder, 45);
+  Times times;
+  for (int index = 0; index < 45; ++index) {
+    frames[index].time_base = {1, 25};
+    frames[index].pts = times.emplace_back(index + index / 7);
+    // A request in mid-GOP, and two in a row, between which the session must not change.
+    if (index == 19 || index == 22 || index == 23) encoder.request_key_frame();
+    encoder.send(frames[index]);
+  }
+  const std::vector<Packet> packets = encode_all(encoder, {});
+  const Times keys{0, times[10], times[19], times[22], times[23], times[33], times[43]};
+  // libvpx keeps a beat of its own beside the requests.
+  EXPECT_TRUE(codec() == Codec::vp9 ? std::ranges::includes(key_frames(packets), keys)
+                                    : key_frames(packets) == keys);
+  for (std::size_t index = 1; index < packets.size(); ++index) {
+    EXPECT_GT(packets[index].dts, packets[index - 1].dts);
+    EXPECT_LE(packets[index].dts, packets[index].pts);
+  }
+  const std::vector<Frame> decoded = decode_all(encoder.track(), packets);
+  EXPECT_TRUE(show_pattern(decoded, 45));
+  for (std::size_t index = 0; index < decoded.size(); ++index) EXPECT_EQ(decoded[index].pts, times.at(index));
+}
+
 TEST_P(AnyEncoder, ChangesItsBitrateOrSaysThatItCannot) {
   Encoder encoder(
       small_video,

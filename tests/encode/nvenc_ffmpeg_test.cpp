@@ -87,7 +87,7 @@ VideoDescription video_in(PixelFormat format, Appearance appearance = {}) {
 }
 
 const Job jobs[] = {
-    {"H264Default", "-pix_fmt nv12 -profile:v high -cq 23", Codec::h264, {}},
+    {"H264Default", "-pix_fmt nv12 -profile:v high -cq 23 -maxrate 10M", Codec::h264, {}},
     {"H264CappedQuality",
      "-pix_fmt nv12 -profile:v high -preset p7 -cq 20.5 -maxrate 3M",
      Codec::h264,
@@ -109,9 +109,9 @@ const Job jobs[] = {
      small_video,
      true},
     {"H264Lossless", "-pix_fmt nv12 -tune lossless -b:v 0", Codec::h264, {.lossless = true}},
-    {"H264FullChroma", "-pix_fmt yuv444p -cq 23", Codec::h264, {}, video_in(formats::yuv444p)},
+    {"H264FullChroma", "-pix_fmt yuv444p -cq 23 -maxrate 10M", Codec::h264, {}, video_in(formats::yuv444p)},
     {"H264Rgb",
-     "-pix_fmt bgr0 -profile:v high -cq 23 -colorspace bt470bg -color_range tv",
+     "-pix_fmt bgr0 -profile:v high -cq 23 -maxrate 10M -colorspace bt470bg -color_range tv",
      Codec::h264,
      {},
      video_in(formats::bgra)},
@@ -119,12 +119,12 @@ const Job jobs[] = {
      "-vf "
      "format=yuv444p,setsar=4/3,setparams=range=pc:colorspace=bt709:color_primaries=bt709:color_trc=bt709 "
      "-pix_fmt "
-     "yuv444p -cq 23",
+     "yuv444p -cq 23 -maxrate 10M",
      Codec::h264,
      {},
      video_in(formats::yuv444p,
               {{ColorMatrix::bt709, ColorPrimaries::bt709, ColorTransfer::bt709, ColorRange::full}, {4, 3}})},
-    {"HevcDefault", "-pix_fmt nv12 -cq 23", Codec::hevc, {}},
+    {"HevcDefault", "-pix_fmt nv12 -cq 23 -maxrate 10M", Codec::hevc, {}},
     {"HevcCbr",
      "-pix_fmt nv12 -preset p6 -tune ull -rc cbr -b:v 1M -maxrate 1M -bufsize 40k -bf 0 -zerolatency 1",
      Codec::hevc,
@@ -132,17 +132,18 @@ const Job jobs[] = {
      small_video,
      true},
     {"HevcHdr",
-     "-vf format=p010le,setparams=colorspace=bt2020nc:color_primaries=bt2020:color_trc=smpte2084 -cq 23",
+     "-vf format=p010le,setparams=colorspace=bt2020nc:color_primaries=bt2020:color_trc=smpte2084 -cq 23 "
+     "-maxrate 10M",
      Codec::hevc,
      {},
      video_in(formats::p010, {{ColorMatrix::bt2020, ColorPrimaries::bt2020, ColorTransfer::pq}})},
     {"HevcDeepFullChroma",
-     "-pix_fmt yuv444p16le -cq 23",
+     "-pix_fmt yuv444p16le -cq 23 -maxrate 10M",
      Codec::hevc,
      {},
      video_in({Layout::yuv444, Sample::u10_msb})},
     {"HevcLossless", "-pix_fmt nv12 -tune lossless -b:v 0", Codec::hevc, {.lossless = true}},
-    {"Av1Default", "-pix_fmt nv12 -cq 28", Codec::av1, {}},
+    {"Av1Default", "-pix_fmt nv12 -cq 28 -maxrate 10M", Codec::av1, {}},
     {"Av1Anamorphic",
      "-vf setsar=4/3 -pix_fmt p010le -b:v 1M -maxrate 2M -bufsize 4M",
      Codec::av1,

@@ -46,6 +46,24 @@ TEST_P(GpuPipeline, HandsNvencTheKernelsFramesInOrderOnOneContext) {
   EXPECT_EQ(count, 120);
 }
 
+TEST_P(GpuPipeline, CodesNvdecsFramesInParallelGops) {
+  const ScratchFolder folder;
+  ffmpeg({"-f", "lavfi", "-i", "testsrc2=320x180:r=30:d=4", "-g", "15", "-preset", "veryfast",
+          folder / "in.mp4"});
+  transcode(folder / "in.mp4", folder / "out.mp4",
+            {.reader = {.context = context(), .backend = Backend::hardware},
+             .writer = {.backend = Backend::hardware,
+                        .encoder = GetParam(),
+                        .compression = {.qp = 15, .gop = 20, .parallel_gops = 3}}});
+  ASSERT_EQ(nvenc::sessions().size(), 3U);
+  for (const nvenc::SessionRecord& session : nvenc::sessions()) EXPECT_EQ(session.inputs.size(), 40U);
+  VideoReader written(folder / "out.mp4",
+                      {.context = context(), .backend = Backend::hardware, .strict = true});
+  for (const Frame& source : VideoReader(folder / "in.mp4", {.context = Context::cpu()}))
+    EXPECT_GT(psnr(bytes_of(written.read().value()), bytes_of(source)), 38);
+  EXPECT_FALSE(written.read());
+}
+
 INSTANTIATE_TEST_SUITE_P(Gpu, GpuPipeline, testing::Values("", "h264_nvenc"));
 
 }  // namespace

@@ -4,10 +4,13 @@
 
 #include "cuda/cuda_double.hpp"
 #include "cuvio/frame_pool.hpp"
+#include "cuvio/resources.hpp"
 #include "cuvio/stream.hpp"
+#include "driver/nvenc_library.hpp"
 #include "driver/nvenc_versions.hpp"
 #include "encode/clips.hpp"
 #include "encode/hdr_sei.hpp"
+#include "encode/nvenc/apis.hpp"
 #include "nvenc/nvenc_double.hpp"
 #include "support/contexts.hpp"
 
@@ -75,8 +78,9 @@ TEST_F(Nvenc, FallsBackWithTheReasonWhereItDoesNotOpen) {
                          {.codec = Codec::av1}));
   nvenc::configure({.api_version = 11 * 16});
   EXPECT_TRUE(falls_back(ErrorCode::unavailable, "too old: it has NVENC API 11.0"));
-  EXPECT_TRUE(
-      falls_back(ErrorCode::unavailable, std::string("install driver ") + detail::nvenc_minimum_driver()));
+  EXPECT_TRUE(falls_back(
+      ErrorCode::unavailable,
+      std::string("install driver ") + detail::nvenc_minimum_driver(detail::nvenc_back_ends().back().api)));
   for (const int status : {NV_ENC_ERR_OUT_OF_MEMORY, NV_ENC_ERR_INCOMPATIBLE_CLIENT_KEY}) {
     nvenc::configure({.session_limit = 1, .session_limit_status = status});
     const Encoder first = open();
@@ -101,7 +105,6 @@ TEST_F(Nvenc, NamesTheOptionAndTheLimitThatItExceeds) {
   EXPECT_TRUE(refuses("size of 16x16: its smallest is 145x49", {}, {16, 16}));
   EXPECT_TRUE(refuses("in 10 bits: its limit is 8", {}, {192, 128, formats::p010}));
   EXPECT_TRUE(refuses("in 4:4:4", {}, {192, 128, formats::yuv444p}));
-  EXPECT_TRUE(refuses("in 4:2:2", {}, {192, 128, formats::yuv422p}));
   EXPECT_TRUE(refuses("both sides must be even", {}, {193, 128, formats::yuv444p}));
   EXPECT_EQ(nvenc::monitor().calls("nvEncInitializeEncoder"), 0U);
 }
@@ -181,6 +184,124 @@ TEST_F(Nvenc, SubmitsAgainWhenBusyAndMakesRoomForRegistrations) {
   const std::vector<Packet> packets = encode_all(encoder, patterns(context(), small_video, 8));
   EXPECT_EQ(nvenc::monitor().injected().size(), 4U);
   EXPECT_TRUE(show_pattern(decode_all(encoder.track(), packets), 8));
+}
+
+TEST_F(Nvenc, CopiesTheApplicationsFramesUnlessTheirPitchIsOf32Bytes) {
+  const VideoDescription video{212, 128};
+  Encoder encoder = open({.compression = {.tuning = Tuning::low_latency}}, video);
+  const Frame memory(context(), formats::gray, 256, 256);
+  std::uint8_t* const start = memory.access().plane(0).data;
+  int index = 0;
+  for (const std::size_t pitch : {212, 224, 240}) {
+    Frame wrapped = Frame::wrap(
+        context(),
+        {.width = 212, .height = 128, .planes = {start, start + 128 * pitch}, .pitches = {pitch, pitch}});
+    transfer(pattern(video, index++), wrapped);
+    encoder.send(wrapped);
+    EXPECT_EQ(nvenc::sessions().back().inputs.back() == reinterpret_cast<std::uintptr_t>(start),
+              pitch == 224);
+  }
+  EXPECT_TRUE(show_pattern(decode_all(encoder.track(), encode_all(encoder, {})), 3));
+}
+
+TEST_F(Nvenc, CopiesPooledFramesIfAnAddressWithinAnAllocationIsRefused) {
+  nvenc::configure({.registers_inner_addresses = false});
+  const FramePool pool(context());
+  std::vector<Frame> frames;
+  for (int index = 0; index < 24; ++index) {
+    frames.push_back(pool.acquire(small_video.format, small_video.width, small_video.height));
+    transfer(pattern(small_video, index), frames.back());
+  }
+  Encoder encoder = open({.compression = {.preset = "p1"}});
+  EXPECT_TRUE(show_pattern(decode_all(encoder.track(), encode_all(encoder, frames)), 24));
+  EXPECT_LT(nvenc::monitor().calls("nvEncRegisterResource"), 16U) << "it asks again for each frame";
+}
+
+TEST_F(Nvenc, CountsAv1PacketsThatHaveNoTimestamp) {
+  if (detail::nvenc_av1_guid() == nullptr) GTEST_SKIP() << "these headers lack AV1";
+  nvenc::configure({.av1_has_timestamps = false});
+  Encoder encoder = open({.codec = Codec::av1, .backend = Backend::hardware});
+  const std::vector<Packet> packets = encode_all(encoder, patterns(context(), small_video, 6));
+  for (int index = 0; index < 6; ++index) EXPECT_EQ(packets.at(index).pts, index);
+  EXPECT_EQ(nvenc::monitor().live().count("mapping"), 0U);
+}
+
+TEST_F(Nvenc, LiftsTheHiddenCeilingOfConstantQuality) {
+  const auto bytes_at = [&](double quality) {
+    Encoder encoder = open({.compression = {.quality = quality}});
+    return bytes_in(encode_all(encoder, patterns(context(), small_video, 2)));
+  };
+  EXPECT_GT(bytes_at(4), bytes_at(14) * 3 / 2);
+  open({.codec = Codec::hevc}, {1920, 1080, formats::nv12, {30, 1}});
+  EXPECT_EQ(field("init.config.rcParams.maxBitRate"), "37324800");
+  EXPECT_EQ(field("init.config.hevc.tier"), "1");
+  open({.compression = {.max_bitrate = 500'000}});
+  EXPECT_EQ(field("init.config.rcParams.maxBitRate"), "500000");
+}
+
+TEST_F(Nvenc, Codes422WhereTheApiAndTheCardHaveIt) {
+  const VideoDescription shallow{192, 128, {Layout::nv16, Sample::u8}};
+  if (!detail::nvenc_yuv422()) {
+    EXPECT_TRUE(falls_back(ErrorCode::unsupported,
+                           "lacks 4:2:2; that needs a build with ffnvcodec 13.0 or newer, and driver 570", {},
+                           shallow));
+    return;
+  }
+  for (const Codec codec : {Codec::h264, Codec::hevc}) {
+    for (const VideoDescription& video : {shallow, {192, 128, {Layout::nv16, Sample::u10_msb}}}) {
+      Encoder encoder = open({.codec = codec, .backend = Backend::hardware}, video);
+      const std::vector<Frame> frames =
+          decode_all(encoder.track(), encode_all(encoder, patterns(context(), video, 3)));
+      EXPECT_TRUE(show_pattern(frames, 3));
+      EXPECT_EQ(frames.at(0).format(), video.format);
+    }
+  }
+  nvenc::configure({.caps = {{detail::nvenc_yuv422()->capability, 0}}});
+  EXPECT_TRUE(falls_back(ErrorCode::unsupported, "cannot code H.264 in 4:2:2", {}, shallow));
+}
+
+TEST_F(Nvenc, SplitsFramesWhereTheApiHasThat) {
+  EXPECT_TRUE(
+      falls_back(ErrorCode::unsupported, "H.264 in split frames", {.compression = {.split_frame = true}}));
+  EncoderOptions options{.codec = Codec::hevc, .compression = {.split_frame = true}};
+  if (!CUVIO_NVENC_AT_LEAST(12, 1)) {
+    EXPECT_TRUE(falls_back(ErrorCode::unsupported, "lacks split frames", options));
+    return;
+  }
+  open(options);
+  EXPECT_EQ(field("init.splitEncodeMode"), "1");
+  options.compression.split_frame = false;
+  open(options);
+  EXPECT_EQ(field("init.splitEncodeMode"), "15");
+}
+
+TEST_F(Nvenc, DealsGopsOutToEachEngineWithinTheLimits) {
+  const auto sessions_for = [&](int limit) {
+    nvenc::reset({.session_limit = limit, .caps = {{NV_ENC_CAPS_NUM_ENCODER_ENGINES, 3}}});
+    Encoder encoder = open({.compression = {.preset = "p1", .gop = 8, .parallel_gops = 0}});
+    const std::vector<Frame> frames = patterns(Context::cpu(), small_video, 30);
+    EXPECT_TRUE(show_pattern(decode_all(encoder.track(), encode_all(encoder, frames)), 30));
+    EXPECT_EQ(nvenc::monitor().violations(), doubles::Lines{});
+    std::vector<std::size_t> counts;
+    for (const nvenc::SessionRecord& session : nvenc::sessions()) counts.push_back(session.inputs.size());
+    return counts;
+  };
+  const LogCapture log;
+  EXPECT_EQ(sessions_for(8), (std::vector<std::size_t>{14, 8, 8}));
+  EXPECT_EQ(sessions_for(2), (std::vector<std::size_t>{16, 14}));
+  EXPECT_TRUE(log.has("nvenc codes 2 of 3 GOPs side by side: the driver's limit"));
+  // A quarter of it holds two GOPs, whose frames have 48 KiB each.
+  set_resource_limits(context(), {.memory_bytes = 4 << 20});
+  EXPECT_EQ(sessions_for(8).size(), 2U);
+  EXPECT_TRUE(log.has("shorten the GOP"));
+  set_resource_limits(context(), {});
+}
+
+TEST_F(Nvenc, AFailureInOneOfSeveralSessionsReachesTheCaller) {
+  Encoder encoder = open({.compression = {.preset = "p1", .gop = 8, .parallel_gops = 2}});
+  nvenc::monitor().inject({.call = "nvEncEncodePicture", .after = 10});
+  EXPECT_TRUE(throws(ErrorCode::nvenc, "cannot encode a frame",
+                     [&] { encode_all(encoder, patterns(context(), small_video, 20)); }));
 }
 
 TEST_F(Nvenc, ScalesTheCapAndTheBufferWithTheBitrate) {

@@ -1,6 +1,10 @@
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
+#include "cuvio/build_info.hpp"
 #include "encode/clips.hpp"
+#include "ffmpeg/av.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
 
@@ -41,6 +45,37 @@ TEST(Selftest, TriesEveryFormatOfTheCardAndFailsWithIt) {
   const Outcome broken = cuvio_with(short_selftest, {on_doubles(), "NVENC_DOUBLE_FAIL=nvEncLockBitstream"});
   EXPECT_EQ(broken.status, 1);
   EXPECT_TRUE(says(broken.out, "FAILED: NVENC cannot deliver a packet"));
+}
+
+TEST(Selftest, AsJsonHasTheMachineAndEachResult) {
+  const auto report = [](const std::string& flags, const Arguments& environment, int status) {
+    const Outcome outcome = cuvio_with(short_selftest + " --json" + flags, environment);
+    EXPECT_EQ(outcome.status, status) << outcome.err;
+    return nlohmann::json::parse(outcome.out);
+  };
+  const nlohmann::json good = report("", {on_doubles(), "NVENC_DOUBLE_HEVC=0", "NVENC_DOUBLE_AV1=0"}, 0);
+  EXPECT_EQ(good["passed"], true);
+  EXPECT_EQ(good["driver_cuda_version"], "13.0");
+  EXPECT_TRUE(good.contains("driver_version") && good["gpus"][0]["name"].is_string());
+  EXPECT_EQ(good["build"]["ffmpeg"], av_version_info());
+  EXPECT_EQ(good["checks"][2]["encoder"], "nvenc");
+  EXPECT_GT(good["checks"][2]["worst_psnr"], 32);
+
+  const nlohmann::json bad = report(" --device 0", {on_doubles(), "CUDA_DOUBLE_DEVICES=0"}, 1);
+  EXPECT_EQ(bad["passed"], false);
+  EXPECT_TRUE(says(bad["checks"][0]["fault"], "sees no GPU"));
+}
+
+TEST(Selftest, RunsOnEveryDriverOfTheKernelsMajorVersion) {
+  const int major = std::stoi(build_info().at("kernels_cuda"));
+  const auto with_driver = [](int version) {
+    return cuvio_with(short_selftest + " --device 0",
+                      {on_doubles(), "NVENC_DOUBLE_HEVC=0", "NVENC_DOUBLE_AV1=0",
+                       fmt::format("CUDA_DOUBLE_DRIVER_VERSION={}", version)});
+  };
+  EXPECT_EQ(with_driver(major * 1000).status, 0);
+  EXPECT_TRUE(says(with_driver(major * 1000 - 920).out,
+                   fmt::format("this build needs CUDA {}; install driver", major)));
 }
 
 class EncodingFlags : public testing::Test {

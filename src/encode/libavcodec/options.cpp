@@ -202,6 +202,10 @@ void translate_nvenc(Translation& job) {
   if (job.settings.mode == RateMode::constant) job.set("rc", "cbr");
   if (job.settings.mode == RateMode::quality) {
     job.set("cq", nvenc_quality(job.settings.quality, av1));
+    const Codec codec = codec_named(avcodec_get_name(job.encoder.codec_id)).value();
+    const bool has_own_rate = job.user_sets("b") || job.user_sets("qp") || job.user_sets("level");
+    if (!has_own_rate) job.encoder.rc_max_rate = nvenc_quality_cap(job.settings, codec);
+    if (!has_own_rate && codec == Codec::hevc && nvenc_needs_high_tier(job.settings)) job.set("tier", "high");
   }
   if (compression.qp) job.set("qp", av1 ? 4 * on_av1_scale(*compression.qp) : *compression.qp);
   if (!compression.scene_cuts) job.set("no-scenecut", 1);

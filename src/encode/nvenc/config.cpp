@@ -4,11 +4,12 @@
 #include <cmath>
 
 #include "base/fail.hpp"
+#include "driver/nvenc_library.hpp"
 #include "driver/nvenc_versions.hpp"
 #include "ffmpeg/av.hpp"
 #include "frame/layout_traits.hpp"
 
-namespace cuvio::detail {
+namespace cuvio::detail::inline CUVIO_NVENC_API {
 namespace {
 
 constexpr int max_lookahead_and_b_frames = 31;
@@ -17,11 +18,18 @@ constexpr int max_lookahead_and_b_frames = 31;
   fail(ErrorCode::unsupported, "this GPU's NVENC cannot code {} {}", display_name(codec), what);
 }
 
+/// For what the card may have, and NVENC's API has only from that version on. The driver or the build is
+/// older.
+[[noreturn]] void refuse_for_api(const char* feature, int api) {
+  const std::string driver =
+      nvenc_driver_api() < api ? fmt::format(", and driver {} or newer", nvenc_minimum_driver(api)) : "";
+  fail(ErrorCode::unsupported, "NVENC's API {} lacks {}; that needs a build with ffnvcodec {} or newer{}",
+       nvenc_api_name(nvenc_header_api), feature, nvenc_api_name(api), driver);
+}
+
 void require_codec(const NvencSession& session, Codec codec) {
   if (session.has(codec)) return;
-  if (codec == Codec::av1 && nvenc_av1_guid() == nullptr) {
-    fail(ErrorCode::unsupported, "this build's NVENC headers lack AV1; build with ffnvcodec 12.0 or newer");
-  }
+  if (codec == Codec::av1 && nvenc_av1_guid() == nullptr) refuse_for_api("AV1", 12 * 16);
   fail(ErrorCode::unsupported, "this GPU's NVENC lacks {}", display_name(codec));
 }
 
@@ -36,7 +44,12 @@ std::pair<PixelFormat, NV_ENC_BUFFER_FORMAT> input_for(PixelFormat format, const
   if (bits > (card.ten_bit ? 10 : 8)) {
     refuse(card.codec, fmt::format("in {} bits: its limit is {}", bits, card.ten_bit ? 10 : 8));
   }
-  if (format.layout == Layout::nv16 || format.layout == Layout::yuv422) refuse(card.codec, "in 4:2:2");
+  if (format.layout == Layout::nv16 || format.layout == Layout::yuv422) {
+    if (!nvenc_yuv422() && card.codec != Codec::av1) refuse_for_api("4:2:2", 13 * 16);
+    if (!card.yuv422) refuse(card.codec, "in 4:2:2");
+    if (bits == 8) return {{Layout::nv16, Sample::u8}, nvenc_yuv422()->format};
+    return {{Layout::nv16, Sample::u10_msb}, nvenc_yuv422()->deep_format};
+  }
   if (format.layout != Layout::yuv444) {
     if (bits == 8) return {formats::nv12, NV_ENC_BUFFER_FORMAT_NV12};
     return {formats::p010, NV_ENC_BUFFER_FORMAT_YUV420_10BIT};
@@ -123,6 +136,10 @@ NV_ENC_INITIALIZE_PARAMS start_parameters(const EncodeSettings& settings, Codec 
   start.frameRateDen = settings.video.frame_rate.den;
   start.enablePTD = 1;
   set_aspect(settings.video, codec, start);
+  if (const std::optional<bool> split = settings.compression.split_frame) {
+    if (*split && codec == Codec::h264) refuse(codec, "in split frames; use parallel GOPs");
+    if (!set_split_frame(start, *split) && *split) refuse_for_api("split frames", 12 * 16 + 1);
+  }
   return start;
 }
 
@@ -181,6 +198,7 @@ void set_rate_control(const EncodeSettings& settings, Codec codec, NV_ENC_RC_PAR
       control.rateControlMode = NV_ENC_PARAMS_RC_VBR;
       control.targetQuality = static_cast<std::uint8_t>(fixed_point / 256);
       control.targetQualityLSB = static_cast<std::uint8_t>(fixed_point % 256);
+      control.maxBitRate = static_cast<std::uint32_t>(nvenc_quality_cap(settings, codec));
       control.vbvBufferSize = 0;  // Constant quality heeds the cap alone.
       break;
     }
@@ -220,7 +238,8 @@ void describe(NV_ENC_CONFIG_H264_VUI_PARAMETERS& vui, const VideoDescription& vi
 template <class CodecConfig>
 void set_for_any_codec(CodecConfig& codec, const NvencConfig& config) {
   codec.idrPeriod = config.coding.gopLength;
-  codec.chromaFormatIDC = config.video.format.layout == Layout::yuv444 ? 3 : 1;
+  const Layout layout = config.video.format.layout;
+  codec.chromaFormatIDC = layout == Layout::yuv444 ? 3 : layout == Layout::nv16 ? 2 : 1;
   set_bit_depth(codec, bit_depth(config.video.format.sample));
   if (config.coding.frameIntervalP <= 2) codec.useBFramesAsRef = NV_ENC_BFRAME_REF_MODE_DISABLED;
 }
@@ -247,7 +266,9 @@ void set_h264(NvencConfig& config, const EncodeSettings& settings) {
   if (h264.chromaFormatIDC == 3) {
     config.coding.profileGUID = NV_ENC_H264_PROFILE_HIGH_444_GUID;
   } else if (settings.mode != RateMode::lossless) {  // The lossless preset brings its profile.
-    config.coding.profileGUID = nvenc_h264_profile(bit_depth(config.video.format.sample));
+    config.coding.profileGUID = h264.chromaFormatIDC == 2
+                                    ? nvenc_yuv422()->h264_profile
+                                    : nvenc_h264_profile(bit_depth(config.video.format.sample));
   }
 }
 
@@ -257,7 +278,8 @@ void set_hevc(NvencConfig& config, const EncodeSettings& settings) {
   describe(hevc.hevcVUIParameters, config.video);
   const bool deep = bit_depth(config.video.format.sample) > 8;
   config.coding.profileGUID = deep ? NV_ENC_HEVC_PROFILE_MAIN10_GUID : NV_ENC_HEVC_PROFILE_MAIN_GUID;
-  if (hevc.chromaFormatIDC == 3) config.coding.profileGUID = NV_ENC_HEVC_PROFILE_FREXT_GUID;
+  if (hevc.chromaFormatIDC != 1) config.coding.profileGUID = NV_ENC_HEVC_PROFILE_FREXT_GUID;
+  if (nvenc_needs_high_tier(settings)) hevc.tier = NV_ENC_TIER_HEVC_HIGH;
 }
 
 void set_av1(NvencConfig& config) {
@@ -303,6 +325,7 @@ NvencConfig configure_nvenc(const NvencSession& session, const EncodeSettings& s
   NvencConfig config{};
   config.codec = codec;
   config.capability = session.capability(codec);
+  config.engines = session.engines(codec);
   require_size(settings.video, config.capability);
   require_features(settings, config.capability);
   std::tie(config.input_format, config.buffer_format) = input_for(settings.video.format, config.capability);
@@ -318,4 +341,4 @@ NvencConfig configure_nvenc(const NvencSession& session, const EncodeSettings& s
   return config;
 }
 
-}  // namespace cuvio::detail
+}  // namespace cuvio::detail::inline CUVIO_NVENC_API

@@ -3,12 +3,13 @@
 #include "encode/nvenc/session.hpp"
 #include "encode/settings.hpp"
 
-namespace cuvio::detail {
+namespace cuvio::detail::inline CUVIO_NVENC_API {
 
 /// How NVENC is to do a job.
 struct NvencConfig {
   Codec codec;
   EncoderCapability capability;
+  int engines;
   PixelFormat input_format;
   NV_ENC_BUFFER_FORMAT buffer_format;
   VideoDescription video;  ///< As it is coded.
@@ -29,4 +30,4 @@ NvencConfig configure_nvenc(const NvencSession& session, const EncodeSettings& s
 
 void apply_rates(const Rates& rates, NV_ENC_RC_PARAMS& control);
 
-}  // namespace cuvio::detail
+}  // namespace cuvio::detail::inline CUVIO_NVENC_API

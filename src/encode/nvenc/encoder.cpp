@@ -7,11 +7,12 @@
 #include "context/context_state.hpp"
 #include "cuvio/stream.hpp"
 #include "encode/hdr_sei.hpp"
+#include "encode/nvenc/apis.hpp"
 #include "encode/nvenc/config.hpp"
 #include "encode/nvenc/inputs.hpp"
 #include "encode/session.hpp"
 
-namespace cuvio::detail {
+namespace cuvio::detail::inline CUVIO_NVENC_API {
 namespace {
 
 /// Owns the buffers that NVENC writes packets into. Each submitted picture takes one.
@@ -95,6 +96,7 @@ class NvencEncoder final : public EncodeSession {
   PixelFormat input_format() const noexcept override { return config_.input_format; }
   bool takes_host_frames() const noexcept override { return false; }
   int reorder_delay() const noexcept override { return config_.reorder_delay(); }
+  int engines() const noexcept override { return config_.engines; }
 
   void send(const Frame& frame, PacketQueue& packets) override {
     const ContextGuard guard(session_.context());
@@ -221,7 +223,9 @@ class NvencEncoder final : public EncodeSession {
     session_.check(session_.call(&NvencApi::nvEncUnlockBitstream, buffer), "release a packet");
     buffers_.give_back(buffer);
 
-    const auto shown = static_cast<std::int64_t>(lock.outputTimeStamp);
+    // AV1's packets come in display order, and are not known to have a timestamp each.
+    const auto shown =
+        config_.codec == Codec::av1 ? collected_ : static_cast<std::int64_t>(lock.outputTimeStamp);
     packet.pts = shown;
     packet.key_frame = lock.pictureType == NV_ENC_PIC_TYPE_IDR;
     packets.push_back(std::move(packet));
@@ -254,12 +258,17 @@ class NvencEncoder final : public EncodeSession {
   bool ended_ = false;
 };
 
-}  // namespace
-
-std::unique_ptr<EncodeSession> open_nvenc(const EncodeSettings& settings, Codec codec) {
-  if (codec == Codec::vp9 && settings.context.is_gpu()) fail(ErrorCode::unsupported, "NVENC lacks VP9");
+std::unique_ptr<EncodeSession> open_encoder(const EncodeSettings& settings, Codec codec) {
   const ContextGuard guard(settings.context);
   return std::make_unique<NvencEncoder>(settings, codec);
 }
+
+}  // namespace
+}  // namespace cuvio::detail::inline CUVIO_NVENC_API
+
+namespace cuvio::detail {
+
+extern const NvencBackEnd CUVIO_NVENC_NAME(nvenc_back_end){nvenc_header_api, open_encoder,
+                                                           nvenc_capabilities};
 
 }  // namespace cuvio::detail

@@ -1,10 +1,13 @@
 #include "encode/nvenc/inputs.hpp"
 
+#include <algorithm>
+
+#include "base/log.hpp"
 #include "context/context_state.hpp"
 #include "frame/frame_buffer.hpp"
 #include "frame/layout_traits.hpp"
 
-namespace cuvio::detail {
+namespace cuvio::detail::inline CUVIO_NVENC_API {
 namespace {
 
 const Plane& first_plane(const Frame& frame) { return FrameBuffer::of(frame)->planes()[0]; }
@@ -16,7 +19,8 @@ int rows_to_register(const Frame& frame) {
   const Planes& planes = buffer.planes();
   const LayoutTraits& layout = traits(frame.format().layout);
   const auto pitch = static_cast<std::ptrdiff_t>(planes[0].pitch);
-  if (reinterpret_cast<std::uintptr_t>(planes[0].data) % 256 != 0 || pitch % 4 != 0) return 0;
+  // The header asks for a pitch of 4 bytes, but cards are reported to fault unless each plane's is one of 16.
+  if (reinterpret_cast<std::uintptr_t>(planes[0].data) % 256 != 0 || pitch % 32 != 0) return 0;
   if (layout.planes == 1) return frame.height();
 
   // The library's frames own the padding rows of their last plane; the application's may not.
@@ -36,7 +40,7 @@ int rows_to_register(const Frame& frame) {
 }  // namespace
 
 NvencInputs::NvencInputs(const NvencSession& session, NV_ENC_BUFFER_FORMAT format, CUstream stream)
-    : session_(session), format_(format), stream_(stream), copies_(session.context()) {}
+    : session_(session), format_(format), stream_(stream) {}
 
 NvencInputs::~NvencInputs() {
   release_in(session_.context(), [this] {
@@ -78,25 +82,42 @@ void NvencInputs::unmap(const Mapped& input) {
 
 /// The frame, or a copy of it, with an entry in `registrations_`.
 Frame NvencInputs::registered(const Frame& frame) {
-  const Plane& plane = first_plane(frame);
-  const bool addressable = rows_to_register(frame) != 0;
   const bool wrapped = FrameBuffer::of(frame)->is_wrapped();
-  if (const auto known = registrations_.find(plane.data); known != registrations_.end()) {
-    if (addressable && known->second.pitch == plane.pitch) return frame;
-  } else if (addressable) {
-    if (!wrapped) unregister_idle(true);
-    NVENCSTATUS status = try_register(frame);
-    if (status != NV_ENC_SUCCESS && !wrapped) {  // The driver may have no room for more.
-      unregister_idle(false);
-      status = try_register(frame);
+  if (rows_to_register(frame) != 0 && (wrapped || !copies_pooled_frames_)) {
+    const auto known = registrations_.find(first_plane(frame).data);
+    if (known != registrations_.end()) {
+      if (known->second.pitch == first_plane(frame).pitch) return frame;
+    } else if (wrapped) {
+      // Some kinds of the application's memory, such as stream-ordered allocations, may be refused.
+      if (try_register(frame) == NV_ENC_SUCCESS) return frame;
+    } else if (register_own(frame) == NV_ENC_SUCCESS) {
+      return frame;
+    } else {
+      // A pool cuts its frames from larger allocations, and NVENC is not documented to take such an address.
+      copies_pooled_frames_ = true;
+      write_log(LogLevel::debug, "NVENC does not register the pool's frames, so each is copied");
     }
-    if (status == NV_ENC_SUCCESS) return frame;
-    // Some kinds of the application's memory, such as stream-ordered allocations, may be refused.
-    if (!wrapped) session_.check(status, "register a frame");
   }
-  Frame packed = copies_.acquire(frame.format(), frame.width(), frame.height());
-  copy(frame, packed, stream_);
-  return registered(packed);
+  Frame own = idle_copy_for(frame);
+  if (!registrations_.contains(first_plane(own).data)) session_.check(register_own(own), "register a frame");
+  copy(frame, own, stream_);
+  return own;
+}
+
+Frame NvencInputs::idle_copy_for(const Frame& frame) {
+  const auto idle = std::ranges::find_if(copies_, [&](const Frame& each) {
+    const auto known = registrations_.find(first_plane(each).data);
+    return known == registrations_.end() || known->second.mapped == nullptr;
+  });
+  if (idle != copies_.end()) return *idle;
+  return copies_.emplace_back(session_.context(), frame.format(), frame.width(), frame.height());
+}
+
+NVENCSTATUS NvencInputs::register_own(const Frame& frame) {
+  unregister_idle(true);
+  if (try_register(frame) == NV_ENC_SUCCESS) return NV_ENC_SUCCESS;
+  unregister_idle(false);  // The driver may have no room for more.
+  return try_register(frame);
 }
 
 NVENCSTATUS NvencInputs::try_register(const Frame& frame) {
@@ -135,4 +156,4 @@ void NvencInputs::unregister_idle(bool only_abandoned) {
   }
 }
 
-}  // namespace cuvio::detail
+}  // namespace cuvio::detail::inline CUVIO_NVENC_API

@@ -2,11 +2,11 @@
 
 #include <map>
 #include <memory>
+#include <vector>
 
-#include "cuvio/frame_pool.hpp"
 #include "encode/nvenc/session.hpp"
 
-namespace cuvio::detail {
+namespace cuvio::detail::inline CUVIO_NVENC_API {
 
 /// Makes frames readable by an NVENC session, where they lie. The library's frames are registered once, for
 /// as long as their memory is pooled; the application's for as long as they are mapped, so that it gets its
@@ -43,14 +43,17 @@ class NvencInputs {
   };
 
   NVENCSTATUS try_register(const Frame& frame);
+  NVENCSTATUS register_own(const Frame& frame);
   Frame registered(const Frame& frame);
+  Frame idle_copy_for(const Frame& frame);
   void unregister_idle(bool only_abandoned);
 
   const NvencSession& session_;
   NV_ENC_BUFFER_FORMAT format_;
   CUstream stream_;
-  FramePool copies_;
+  std::vector<Frame> copies_;  // Each is an allocation of its own.
+  bool copies_pooled_frames_ = false;
   std::map<const void*, Registration> registrations_;
 };
 
-}  // namespace cuvio::detail
+}  // namespace cuvio::detail::inline CUVIO_NVENC_API

@@ -6,17 +6,27 @@
 
 #include "base/fail.hpp"
 #include "context/context_state.hpp"
+#include "decode/nvdec_format.hpp"
 #include "driver/nvenc_versions.hpp"
 
-namespace cuvio {
-namespace detail {
+namespace cuvio::detail::inline CUVIO_NVENC_API {
 namespace {
 
-std::string why_not_open(NVENCSTATUS status) {
+/// A driver that hides the engines answers as for a card without NVENC. Only NVDEC's answer tells them apart.
+std::string why_no_engine(const Context& context) {
+  try {
+    decoder_caps(context, {});
+  } catch (const Error& error) {
+    if (error.status() == CUDA_ERROR_NO_DEVICE) return error.what();
+  }
+  return "this GPU has no NVENC";
+}
+
+std::string why_not_open(const Context& context, NVENCSTATUS status) {
   switch (status) {
     case NV_ENC_ERR_NO_ENCODE_DEVICE:
     case NV_ENC_ERR_UNSUPPORTED_DEVICE:
-      return "this GPU has no NVENC";
+      return why_no_engine(context);
     case NV_ENC_ERR_INCOMPATIBLE_CLIENT_KEY:
       return "the driver's limit on concurrent NVENC sessions is reached; close another encoder";
     case NV_ENC_ERR_OUT_OF_MEMORY:  // What older drivers say at the limit.
@@ -27,11 +37,6 @@ std::string why_not_open(NVENCSTATUS status) {
   }
 }
 
-NvencApi functions_for(const Context& context) {
-  if (!context.is_gpu()) throw Error(ErrorCode::unavailable, why_no_gpu(context));
-  return nvenc();
-}
-
 }  // namespace
 
 const GUID* nvenc_codec_guid(Codec codec) {
@@ -40,7 +45,7 @@ const GUID* nvenc_codec_guid(Codec codec) {
   return codec == Codec::av1 ? nvenc_av1_guid() : nullptr;
 }
 
-NvencSession::NvencSession(Context context) : context_(std::move(context)), api_(functions_for(context_)) {
+NvencSession::NvencSession(Context context) : context_(std::move(context)), api_(nvenc()) {
   NV_ENC_OPEN_ENCODE_SESSION_EX_PARAMS open{};
   open.version = NV_ENC_OPEN_ENCODE_SESSION_EX_PARAMS_VER;
   open.apiVersion = NVENCAPI_VERSION;
@@ -50,7 +55,7 @@ NvencSession::NvencSession(Context context) : context_(std::move(context)), api_
   if (status == NV_ENC_SUCCESS) return;
   if (handle_ != nullptr)
     call(&NvencApi::nvEncDestroyEncoder);  // The header asks for it after a failure too.
-  throw Error(ErrorCode::unavailable, why_not_open(status), status);
+  throw Error(ErrorCode::unavailable, why_not_open(context_, status), status);
 }
 
 NvencSession::~NvencSession() {
@@ -102,28 +107,25 @@ EncoderCapability NvencSession::capability(Codec codec) const {
           .yuv444 = can(NV_ENC_CAPS_SUPPORT_YUV444_ENCODE) && codec != Codec::av1,
           .lossless = can(NV_ENC_CAPS_SUPPORT_LOSSLESS_ENCODE),
           .lookahead = can(NV_ENC_CAPS_SUPPORT_LOOKAHEAD),
-          .bitrate_change = can(NV_ENC_CAPS_SUPPORT_DYN_BITRATE_CHANGE)};
+          .bitrate_change = can(NV_ENC_CAPS_SUPPORT_DYN_BITRATE_CHANGE),
+          .yuv422 = nvenc_yuv422() && can(nvenc_yuv422()->capability) && codec != Codec::av1};
 }
 
-}  // namespace detail
+int NvencSession::engines(Codec codec) const {
+  return std::max(1, query(codec, NV_ENC_CAPS_NUM_ENCODER_ENGINES));
+}
 
-EncoderCapabilities encoder_capabilities(const Context& context) {
+EncoderCapabilities nvenc_capabilities(const Context& context) {
+  const ContextGuard guard(context);
+  const NvencSession session(context);
   EncoderCapabilities found;
-  try {
-    const ContextGuard guard(context);
-    const detail::NvencSession session(context);
-    for (const Codec codec : {Codec::h264, Codec::hevc, Codec::av1}) {
-      if (!session.has(codec)) continue;
-      found.codecs.push_back(session.capability(codec));
-      found.engines = std::max({found.engines, 1, session.query(codec, NV_ENC_CAPS_NUM_ENCODER_ENGINES)});
-    }
-    if (found.codecs.empty())
-      found.unavailable_reason = "this GPU's NVENC has no codec that this build knows";
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::context_lost) throw;
-    return {.unavailable_reason = error.what()};
+  for (const Codec codec : {Codec::h264, Codec::hevc, Codec::av1}) {
+    if (!session.has(codec)) continue;
+    found.codecs.push_back(session.capability(codec));
+    found.engines = std::max(found.engines, session.engines(codec));
   }
+  if (found.codecs.empty()) found.unavailable_reason = "this GPU's NVENC has no codec that this build knows";
   return found;
 }
 
-}  // namespace cuvio
+}  // namespace cuvio::detail::inline CUVIO_NVENC_API

@@ -5,7 +5,7 @@
 #include "cuvio/encoder.hpp"
 #include "driver/nvenc.hpp"
 
-namespace cuvio::detail {
+namespace cuvio::detail::inline CUVIO_NVENC_API {
 
 /// Owns an open NVENC session on a context. That context must be current for all but destruction.
 class NvencSession {
@@ -30,6 +30,7 @@ class NvencSession {
 
   bool has(Codec codec) const;
   EncoderCapability capability(Codec codec) const;
+  int engines(Codec codec) const;
   int query(Codec codec, NV_ENC_CAPS capability) const;
 
  private:
@@ -40,7 +41,10 @@ class NvencSession {
 
 using NvencApi = NV_ENCODE_API_FUNCTION_LIST;
 
+/// See encoder_capabilities(). Throws, with the reason, if no session opens.
+EncoderCapabilities nvenc_capabilities(const Context& context);
+
 /// Null for a codec that NVENC, or the headers, lack.
 const GUID* nvenc_codec_guid(Codec codec);
 
-}  // namespace cuvio::detail
+}  // namespace cuvio::detail::inline CUVIO_NVENC_API

@@ -191,8 +191,8 @@ TEST_F(NvencDouble, CatchesWrongMemory) {
   start();
   register_memory(allocate(frame_bytes - 1));
   EXPECT_TRUE(caught(nvenc::monitor(), "past its allocation"));
-  register_memory(allocate(frame_bytes * 2), width + 2);
-  EXPECT_TRUE(caught(nvenc::monitor(), "multiple of 4"));
+  register_memory(allocate(frame_bytes * 2), width + 4);
+  EXPECT_TRUE(caught(nvenc::monitor(), "multiple of 16"));
   switch_to_device(1);
   const CUdeviceptr foreign = allocate(frame_bytes);
   register_memory(foreign);

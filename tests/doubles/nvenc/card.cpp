@@ -28,6 +28,9 @@ int default_cap(Codec codec, NV_ENC_CAPS which) {
       return 3;
     case NV_ENC_CAPS_SUPPORT_10BIT_ENCODE:
       return !h264 || NVENC_AT_LEAST(13, 0) ? 1 : 0;
+#if NVENC_AT_LEAST(13, 0)
+    case NV_ENC_CAPS_SUPPORT_YUV422_ENCODE:
+#endif
     case NV_ENC_CAPS_SUPPORT_YUV444_ENCODE:
     case NV_ENC_CAPS_SUPPORT_LOSSLESS_ENCODE:
       return av1 ? 0 : 1;
@@ -75,7 +78,11 @@ void check_profile(const GUID& profile, const Setup& setup) {
   const bool only_8_bit = same(profile, NV_ENC_HEVC_PROFILE_MAIN_GUID) ||
                           same(profile, NV_ENC_H264_PROFILE_HIGH_GUID) ||
                           same(profile, NV_ENC_H264_PROFILE_MAIN_GUID);
-  valid(setup.chroma_format == 1 || extended, "the profile has no 4:4:4");
+  valid(setup.chroma_format != 3 || extended, "the profile has no 4:4:4");
+#if NVENC_AT_LEAST(13, 0)
+  valid(setup.chroma_format != 2 || extended || same(profile, NV_ENC_H264_PROFILE_HIGH_422_GUID),
+        "the profile has no 4:2:2");
+#endif
   valid(setup.bit_depth == 8 || !only_8_bit, "the profile has only 8 bits");
   valid(setup.b_frames == 0 || !same(profile, NV_ENC_H264_PROFILE_BASELINE_GUID),
         "the profile has no B-frames");
@@ -129,7 +136,7 @@ std::vector<GUID> Card::profiles(Codec codec) {
   add(Codec::av1, {NV_ENC_AV1_PROFILE_MAIN_GUID});
 #endif
 #if NVENC_AT_LEAST(13, 0)
-  add(Codec::h264, {NV_ENC_H264_PROFILE_HIGH_10_GUID});
+  add(Codec::h264, {NV_ENC_H264_PROFILE_HIGH_10_GUID, NV_ENC_H264_PROFILE_HIGH_422_GUID});
 #endif
   return guids;
 }
@@ -138,11 +145,16 @@ std::vector<NV_ENC_BUFFER_FORMAT> Card::formats(Codec codec) const {
   std::vector<NV_ENC_BUFFER_FORMAT> ids;
   for (const InputFormat& format : input_formats()) {
     if (format.bit_depth > 8 && cap(codec, NV_ENC_CAPS_SUPPORT_10BIT_ENCODE) == 0) continue;
-    if (format.layout == InputFormat::planar_444 && cap(codec, NV_ENC_CAPS_SUPPORT_YUV444_ENCODE) == 0)
-      continue;
-    ids.push_back(format.id);
+    if (codes_chroma(codec, format.chroma_format())) ids.push_back(format.id);
   }
   return ids;
+}
+
+bool Card::codes_chroma(Codec codec, int chroma_format) const {
+#if NVENC_AT_LEAST(13, 0)
+  if (chroma_format == 2) return cap(codec, NV_ENC_CAPS_SUPPORT_YUV422_ENCODE) != 0;
+#endif
+  return chroma_format == 1 || (chroma_format == 3 && cap(codec, NV_ENC_CAPS_SUPPORT_YUV444_ENCODE) != 0);
 }
 
 int Card::cap(Codec codec, NV_ENC_CAPS which) const {
@@ -192,7 +204,13 @@ void Card::check(const NV_ENC_INITIALIZE_PARAMS& init, const NV_ENC_CONFIG& conf
   valid(init.enableEncodeAsync == 0, "Linux has no asynchronous mode");
   valid(init.enablePTD == 1, "enablePTD is not set");
   valid(config.frameFieldMode == NV_ENC_PARAMS_FRAME_FIELD_MODE_FRAME, "the card codes only frames");
-  valid(setup.chroma_format == 1 || setup.chroma_format == 3, "chromaFormatIDC must be 1 or 3");
+  valid(setup.chroma_format == 3 || codes_chroma(setup.codec, setup.chroma_format),
+        "the card has no such chromaFormatIDC");
+#if NVENC_AT_LEAST(12, 1)
+  const bool forces_split =
+      init.splitEncodeMode != NV_ENC_SPLIT_AUTO_MODE && init.splitEncodeMode != NV_ENC_SPLIT_DISABLE_MODE;
+  valid(!forces_split || setup.codec != Codec::h264, "H.264 has no split-frame mode");
+#endif
   valid(setup.bit_depth == 8 || setup.bit_depth == 10, "the output bit depth must be 8 or 10");
   valid(setup.input_bit_depth == 8 || setup.input_bit_depth == 10, "the input bit depth must be 8 or 10");
   valid(setup.chroma_format == 3 || (setup.width % 2 == 0 && setup.height % 2 == 0), "the size is odd");

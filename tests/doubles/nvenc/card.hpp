@@ -12,6 +12,7 @@ class Card {
  public:
   explicit Card(Settings settings) : settings_(std::move(settings)) {}
 
+  const Settings& settings() const { return settings_; }
   std::vector<GUID> codecs() const;
   Codec codec(const GUID& guid) const;
   static std::vector<GUID> presets();
@@ -24,6 +25,7 @@ class Card {
   void check(const NV_ENC_INITIALIZE_PARAMS& init, const NV_ENC_CONFIG& config, const Setup& setup) const;
 
  private:
+  bool codes_chroma(Codec codec, int chroma_format) const;
   void check_caps(const NV_ENC_INITIALIZE_PARAMS& init, const NV_ENC_CONFIG& config,
                   const Setup& setup) const;
 

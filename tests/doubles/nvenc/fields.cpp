@@ -36,6 +36,7 @@ std::string name_of(const GUID& guid) {
 #endif
 #if NVENC_AT_LEAST(13, 0)
     {NV_ENC_H264_PROFILE_HIGH_10_GUID, "HIGH_10"},
+    {NV_ENC_H264_PROFILE_HIGH_422_GUID, "HIGH_422"},
 #endif
   };
   for (const auto& [known, name] : names) {

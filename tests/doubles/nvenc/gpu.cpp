@@ -74,6 +74,10 @@ unsigned long long Gpu::confirm(CUdeviceptr address, std::size_t size) const {
   return attribute<unsigned long long>(CU_POINTER_ATTRIBUTE_BUFFER_ID, address);
 }
 
+bool Gpu::starts_allocation(CUdeviceptr address) {
+  return attribute<CUdeviceptr>(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, address) == address;
+}
+
 void Gpu::set_streams(void* input, void* output) {
   stream_at(input);
   stream_at(output);

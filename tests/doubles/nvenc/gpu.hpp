@@ -25,6 +25,7 @@ class Gpu {
   void check_current() const;
   /// Confirms that `size` bytes are device memory of the context. Returns what identifies the allocation.
   unsigned long long confirm(CUdeviceptr address, std::size_t size) const;
+  static bool starts_allocation(CUdeviceptr address);
   void set_streams(void* input, void* output);
   /// Reads the planes, packed, after the work that is queued on the input stream.
   std::vector<std::uint8_t> read(CUdeviceptr address, const std::vector<Plane>& planes) const;

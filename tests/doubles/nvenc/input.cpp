@@ -16,7 +16,7 @@ class Sampler {
     if (component == 0 || format_.layout == InputFormat::planar_444)
       return at(component * pixels_ + y * width_ + x);
     const int plane = format_.swapped ? 2 - component : component - 1;
-    const int index = y / 2 * (width_ / 2) + x / 2;
+    const int index = (format_.layout == InputFormat::semiplanar_422 ? y : y / 2) * (width_ / 2) + x / 2;
     return at(pixels_ +
               (format_.layout == InputFormat::planar_420 ? plane * pixels_ / 4 + index : index * 2 + plane));
   }
@@ -51,17 +51,23 @@ class Sampler {
 }  // namespace
 
 const std::vector<InputFormat>& input_formats() {
-  static const auto* const formats = new std::vector<InputFormat>{
-      {NV_ENC_BUFFER_FORMAT_NV12, 8, InputFormat::semiplanar_420, false},
-      {NV_ENC_BUFFER_FORMAT_YUV420_10BIT, 10, InputFormat::semiplanar_420, false},
-      {NV_ENC_BUFFER_FORMAT_IYUV, 8, InputFormat::planar_420, false},
-      {NV_ENC_BUFFER_FORMAT_YV12, 8, InputFormat::planar_420, true},
-      {NV_ENC_BUFFER_FORMAT_YUV444, 8, InputFormat::planar_444, false},
-      {NV_ENC_BUFFER_FORMAT_YUV444_10BIT, 10, InputFormat::planar_444, false},
-      {NV_ENC_BUFFER_FORMAT_ARGB, 8, InputFormat::rgb, false},
-      {NV_ENC_BUFFER_FORMAT_ABGR, 8, InputFormat::rgb, true},
-      {NV_ENC_BUFFER_FORMAT_ARGB10, 10, InputFormat::rgb, false},
-      {NV_ENC_BUFFER_FORMAT_ABGR10, 10, InputFormat::rgb, true}};
+  static const auto* const formats = new std::vector<InputFormat> {
+    {NV_ENC_BUFFER_FORMAT_NV12, 8, InputFormat::semiplanar_420, false},
+        {NV_ENC_BUFFER_FORMAT_YUV420_10BIT, 10, InputFormat::semiplanar_420, false},
+#if NVENC_AT_LEAST(13, 0)
+        {NV_ENC_BUFFER_FORMAT_NV16, 8, InputFormat::semiplanar_422, false},
+        {NV_ENC_BUFFER_FORMAT_P210, 10, InputFormat::semiplanar_422, false},
+#endif
+        {NV_ENC_BUFFER_FORMAT_IYUV, 8, InputFormat::planar_420, false},
+        {NV_ENC_BUFFER_FORMAT_YV12, 8, InputFormat::planar_420, true},
+        {NV_ENC_BUFFER_FORMAT_YUV444, 8, InputFormat::planar_444, false},
+        {NV_ENC_BUFFER_FORMAT_YUV444_10BIT, 10, InputFormat::planar_444, false},
+        {NV_ENC_BUFFER_FORMAT_ARGB, 8, InputFormat::rgb, false},
+        {NV_ENC_BUFFER_FORMAT_ABGR, 8, InputFormat::rgb, true},
+        {NV_ENC_BUFFER_FORMAT_ARGB10, 10, InputFormat::rgb, false}, {
+      NV_ENC_BUFFER_FORMAT_ABGR10, 10, InputFormat::rgb, true
+    }
+  };
   return *formats;
 }
 
@@ -78,6 +84,7 @@ std::vector<Plane> InputShape::planes(std::size_t columns, std::size_t rows) con
   const std::size_t luma = pitch * height;
   std::vector<Plane> planes{{0, pitch, row_bytes, rows}};
   if (format->layout == InputFormat::semiplanar_420) planes.push_back({luma, pitch, row_bytes, rows / 2});
+  if (format->layout == InputFormat::semiplanar_422) planes.push_back({luma, pitch, row_bytes, rows});
   for (std::size_t i = 0; i < 2; ++i) {
     if (format->layout == InputFormat::planar_420)
       planes.push_back({luma + i * luma / 4, pitch / 2, row_bytes / 2, rows / 2});
@@ -104,10 +111,11 @@ void convert(const std::vector<std::uint8_t>& packed, const InputFormat& format,
   const int depth = target.comp[0].depth;
   for (int component = 0; component < 3; ++component) {
     const int shift = component > 0 ? target.log2_chroma_w : 0;
-    for (int y = 0; y < frame.height >> shift; ++y) {
+    const int row_shift = component > 0 ? target.log2_chroma_h : 0;
+    for (int y = 0; y < frame.height >> row_shift; ++y) {
       std::uint8_t* row = frame.data[component] + y * frame.linesize[component];
       for (int x = 0; x < frame.width >> shift; ++x) {
-        const int value = sample(component, x << shift, y << shift) >> (16 - depth);
+        const int value = sample(component, x << shift, y << row_shift) >> (16 - depth);
         if (depth > 8) {
           reinterpret_cast<std::uint16_t*>(row)[x] = static_cast<std::uint16_t>(value);
         } else {

@@ -12,8 +12,10 @@ namespace cuvio::doubles::nvenc {
 struct InputFormat {
   NV_ENC_BUFFER_FORMAT id;
   int bit_depth;
-  enum { semiplanar_420, planar_420, planar_444, rgb } layout;
+  enum { semiplanar_420, semiplanar_422, planar_420, planar_444, rgb } layout;
   bool swapped;  ///< V before U, or red in the lowest bits.
+
+  int chroma_format() const { return layout == planar_444 ? 3 : layout == semiplanar_422 ? 2 : 1; }
 };
 
 const std::vector<InputFormat>& input_formats();

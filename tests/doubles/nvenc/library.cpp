@@ -37,6 +37,10 @@ Library::Library() : monitor("NVENC_DOUBLE", NV_ENC_ERR_GENERIC, take_census) {
   monitor.read_setting("H264", settings.h264);
   monitor.read_setting("HEVC", settings.hevc);
   monitor.read_setting("AV1", settings.av1);
+  monitor.read_setting("REGISTERS_INNER_ADDRESSES", settings.registers_inner_addresses);
+  monitor.read_setting("AV1_HAS_TIMESTAMPS", settings.av1_has_timestamps);
+  if (const int engines = monitor.setting("ENGINES", 0); engines > 0)
+    settings.caps[NV_ENC_CAPS_NUM_ENCODER_ENGINES] = engines;
 }
 
 Library& library() {

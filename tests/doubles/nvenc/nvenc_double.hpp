@@ -21,7 +21,12 @@ struct Settings {
   bool h264 = true;               ///< NVENC_DOUBLE_H264
   bool hevc = true;               ///< NVENC_DOUBLE_HEVC
   bool av1 = true;                ///< Only with headers 12.0 or later. NVENC_DOUBLE_AV1
+  /// Two things that NVIDIA does not document, so that a client must work with either answer: whether an
+  /// address within an allocation can be registered, and whether AV1's packets have their outputTimeStamp.
+  bool registers_inner_addresses = true;  ///< NVENC_DOUBLE_REGISTERS_INNER_ADDRESSES
+  bool av1_has_timestamps = true;         ///< NVENC_DOUBLE_AV1_HAS_TIMESTAMPS
   /// Values of NV_ENC_CAPS that replace the defaults, for every codec. They are reported and enforced.
+  /// NVENC_DOUBLE_ENGINES sets NV_ENC_CAPS_NUM_ENCODER_ENGINES.
   std::map<int, int> caps{};
 };
 

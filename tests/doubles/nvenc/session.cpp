@@ -159,7 +159,8 @@ void Session::lock_bitstream(NV_ENC_LOCK_BITSTREAM& lock) {
   output.bytes.insert(output.bytes.end(), packet.bytes.begin(), packet.bytes.end());
   lock.bitstreamBufferPtr = output.bytes.data();
   lock.bitstreamSizeInBytes = static_cast<std::uint32_t>(output.bytes.size());
-  lock.outputTimeStamp = picture.timestamp;
+  if (setup_->codec != Codec::av1 || card_.settings().av1_has_timestamps)
+    lock.outputTimeStamp = picture.timestamp;
   lock.outputDuration = picture.duration;
   lock.frameIdx = picture.index;
   lock.pictureType = packet.type;

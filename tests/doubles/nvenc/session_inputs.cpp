@@ -22,11 +22,12 @@ void Session::check_shape(const InputShape& shape) const {
   const InputFormat& format = *shape.format;
   valid(format.bit_depth == setup_->input_bit_depth,
         "the buffer's bit depth is not the session's input depth");
-  valid(format.layout == InputFormat::rgb ||
-            (format.layout == InputFormat::planar_444) == (setup_->chroma_format == 3),
+  valid(format.layout == InputFormat::rgb || format.chroma_format() == setup_->chroma_format,
         "the buffer's chroma does not match chromaFormatIDC");
   valid(shape.width > 0 && shape.height > 1, "the buffer is empty");
-  valid(shape.pitch % 4 == 0, "the pitch is not a multiple of 4");
+  // The header asks for a multiple of 4, and cards are reported to fault on that.
+  for (const Plane& plane : shape.planes(shape.width, 2))
+    valid(plane.pitch % 16 == 0, "a pitch is not a multiple of 16");
   valid(shape.pitch >= shape.planes(shape.width, 1)[0].row_bytes, "the pitch, in bytes, is less than a row");
 }
 
@@ -41,6 +42,8 @@ void Session::register_resource(NV_ENC_REGISTER_RESOURCE& resource) {
   check_shape(shape);
   const auto address = reinterpret_cast<CUdeviceptr>(resource.resourceToRegister);
   const Registration registration{shape, address, gpu_.confirm(address, shape.bytes())};
+  if (!card_.settings().registers_inner_addresses && !Gpu::starts_allocation(address))
+    throw Refusal{NV_ENC_ERR_RESOURCE_REGISTER_FAILED};
   resource.registeredResource = registrations_.emplace(new_handle(), registration).first->first;
   ++record_->registrations;
 }

@@ -49,8 +49,11 @@ int quantizer(const NV_ENC_RC_PARAMS& rate, const Setup& setup) {
   const bool av1 = setup.codec == Codec::av1;
   if (rate.rateControlMode == NV_ENC_PARAMS_RC_CONSTQP)
     return static_cast<int>(rate.constQP.qpInterP) / (av1 ? 5 : 1);
-  if (rate.rateControlMode == NV_ENC_PARAMS_RC_VBR && rate.targetQuality != 0)
-    return rate.targetQuality * 51 / (av1 ? 63 : 51);
+  if (rate.rateControlMode == NV_ENC_PARAMS_RC_VBR && rate.targetQuality != 0) {
+    // With no cap, a card takes a low one from the level. Here that stands as a least QP.
+    constexpr int least_with_no_cap = 16;
+    return std::max(rate.targetQuality * 51 / (av1 ? 63 : 51), rate.maxBitRate == 0 ? least_with_no_cap : 0);
+  }
   if (rate.averageBitRate == 0) return 26;
   const double bits_per_pixel = rate.averageBitRate / av_q2d(setup.frame_rate) / setup.width / setup.height;
   return static_cast<int>(std::clamp(30 - 6 * std::log2(bits_per_pixel / 0.1), 10.0, 51.0));
@@ -60,6 +63,7 @@ int quantizer(const NV_ENC_RC_PARAMS& rate, const Setup& setup) {
 
 AVPixelFormat Setup::pixel_format() const {
   if (chroma_format == 3) return bit_depth > 8 ? AV_PIX_FMT_YUV444P10 : AV_PIX_FMT_YUV444P;
+  if (chroma_format == 2) return bit_depth > 8 ? AV_PIX_FMT_YUV422P10 : AV_PIX_FMT_YUV422P;
   return bit_depth > 8 ? AV_PIX_FMT_YUV420P10 : AV_PIX_FMT_YUV420P;
 }
 

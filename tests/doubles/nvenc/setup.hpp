@@ -16,7 +16,7 @@ struct Setup {
   AVRational sample_aspect{0, 1};
   int bit_depth = 8;
   int input_bit_depth = 8;
-  int chroma_format = 1;  ///< 1 is 4:2:0 and 3 is 4:4:4.
+  int chroma_format = 1;  ///< 1 is 4:2:0, 2 is 4:2:2 and 3 is 4:4:4.
   bool lossless = false;
   int qp = 0;  ///< On H.264's scale.
 

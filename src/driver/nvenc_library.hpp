@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "driver/shared_library.hpp"
+
+namespace cuvio::detail {
+
+/// libnvidia-encode.so.1, NVENC's library, which is loaded at the first call.
+/// Throws ErrorCode::unavailable with the reason if it is missing.
+const SharedLibrary& nvenc_library();
+
+/// The newest API that the driver speaks. Such versions are major * 16 + minor.
+int nvenc_driver_api();
+
+/// "12.2"
+std::string nvenc_api_name(int version);
+
+/// The first Linux driver that speaks that API.
+const char* nvenc_minimum_driver(int version);
+
+}  // namespace cuvio::detail
