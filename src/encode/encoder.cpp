@@ -2,6 +2,7 @@
 
 #include "base/fail.hpp"
 #include "base/process.hpp"
+#include "base/timeline.hpp"
 #include "base/trace.hpp"
 #include "context/context_state.hpp"
 #include "cuvio/frame_pool.hpp"
@@ -65,32 +66,33 @@ class InputConverter {
 class Timing {
  public:
   explicit Timing(const EncodeSettings& settings)
-      : time_base_(settings.time_base), frame_time_(settings.video.frame_rate.inverse()) {}
+      : time_base_(settings.time_base),
+        frame_time_(settings.video.frame_rate.inverse()),
+        // Frames come as their writer wants them shown, so all but the least step back starts a new scene.
+        timeline_({.usual_duration = ticks_of(1),
+                   .second = rescale(1, {1, 1}, time_base_),
+                   .patience = ticks_of(2)}) {}
 
   void stamp(Frame& frame) {
-    const bool timed = frame.pts != no_timestamp && frame.time_base.known();
-    std::int64_t pts = timed ? rescale(frame.pts, frame.time_base, time_base_) : no_timestamp;
-    if (!timed) {
-      // Counted from the last timed frame, so that rounding does not add up.
-      pts = last_ == no_timestamp ? 0 : anchor_ + rescale(++since_anchor_, frame_time_, time_base_);
-    }
-    if (last_ != no_timestamp) pts = std::max(pts, last_ + 1);
-    if (timed) {
-      anchor_ = pts;
+    if (frame.pts != no_timestamp && frame.time_base.known()) {
+      anchor_ = rescale(frame.pts, frame.time_base, time_base_);
       since_anchor_ = 0;
     }
+    // Frames with no time are counted from the last that had one, so that rounding does not add up.
+    frame.pts = anchor_ + ticks_of(since_anchor_++);
     const bool has_duration = frame.duration > 0 && frame.time_base.known();
     frame.duration =
-        std::max<std::int64_t>(1, has_duration ? rescale(frame.duration, frame.time_base, time_base_)
-                                               : rescale(1, frame_time_, time_base_));
-    frame.pts = last_ = pts;
+        has_duration ? std::max<std::int64_t>(1, rescale(frame.duration, frame.time_base, time_base_)) : 0;
     frame.time_base = time_base_;
+    timeline_.stamp(frame.pts, frame.duration);
   }
 
  private:
+  std::int64_t ticks_of(std::int64_t frames) const { return rescale(frames, frame_time_, time_base_); }
+
   Rational time_base_;
   Rational frame_time_;
-  std::int64_t last_ = no_timestamp;
+  Timeline timeline_;
   std::int64_t anchor_ = 0;
   std::int64_t since_anchor_ = 0;
 };

@@ -4,7 +4,8 @@
 #include <limits>
 
 #include "base/fail.hpp"
-#include "index/frame_clock.hpp"
+#include "base/timeline.hpp"
+#include "index/detours.hpp"
 #include "index/picture_stream.hpp"
 
 namespace cuvio::detail {
@@ -18,7 +19,12 @@ struct ShownPicture {
 
 class Builder {
  public:
-  explicit Builder(const Track& track) : track_(track), pictures_(track), headers_(track) {}
+  Builder(const Track& track, bool looks_ahead)
+      : track_(track),
+        looks_ahead_(looks_ahead),
+        detours_(looks_ahead ? std::vector{track} : std::vector<Track>()),
+        pictures_(track),
+        headers_(track) {}
 
   void add(const Packet& packet, std::size_t size) {
     if (packet.data().empty()) return;
@@ -29,21 +35,26 @@ class Builder {
                         .seek_time = packet.pts != no_timestamp ? packet.pts : packet.dts,
                         .size = static_cast<std::uint32_t>(size),
                         .void_picture = true});
-    pictures_.push(packet, true);
+    detours_.push(packet);
     take_pictures();
   }
 
   PacketIndex finish() {
+    detours_.release();
+    take_pictures();
     pictures_.finish();
     take_pictures();
     std::stable_sort(shown_.begin(), shown_.end(),
                      [](const ShownPicture& a, const ShownPicture& b) { return a.order < b.order; });
-    FrameClock clock(track_);
+    Timeline timeline(track_);
     std::vector<FramePlace> sources;
     std::vector<FrameIndex::Entry> frames;
-    for (ShownPicture& picture : shown_) {
-      packets_[picture.source.packet].frame = static_cast<std::int32_t>(frames.size());
-      clock.stamp(picture.frame.pts, picture.frame.duration);
+    for (std::size_t number = 0; number < shown_.size(); ++number) {
+      ShownPicture& picture = shown_[number];
+      const bool sees_next = looks_ahead_ && number + 1 < shown_.size();
+      packets_[picture.source.packet].frame = static_cast<std::int32_t>(number);
+      timeline.stamp(picture.frame.pts, picture.frame.duration,
+                     sees_next ? shown_[number + 1].frame.pts : no_timestamp);
       sources.push_back(picture.source);
       frames.push_back(picture.frame);
     }
@@ -53,6 +64,7 @@ class Builder {
 
  private:
   void take_pictures() {
+    while (const std::optional<Packet> packet = detours_.pop()) pictures_.push(*packet, true);
     while (const std::optional<CodedPicture> coded = pictures_.pop()) take(*coded);
   }
 
@@ -82,6 +94,8 @@ class Builder {
   }
 
   const Track& track_;
+  bool looks_ahead_;
+  Detours detours_;
   PictureStream pictures_;
   StreamHeaders headers_;
   std::shared_ptr<const StreamHeaders> snapshot_;  // Of `headers_`, unless they have changed since.
@@ -93,12 +107,12 @@ class Builder {
 
 }  // namespace
 
-PacketIndex PacketIndex::build(Demuxer& demuxer, const Track& track, Sharing sharing) {
-  if (Builder builder(track); read_heads_in_parallel(
+PacketIndex PacketIndex::build(Demuxer& demuxer, const Track& track, Sharing sharing, bool looks_ahead) {
+  if (Builder builder(track, looks_ahead); read_heads_in_parallel(
           demuxer, track, sharing, [&](const PacketHead& head) { builder.add(head.packet, head.size); })) {
     return builder.finish();
   }
-  Builder builder(track);
+  Builder builder(track, looks_ahead);
   while (const std::optional<Packet> packet = demuxer.read()) {
     if (packet->track == track.index) builder.add(*packet, packet->data().size());
   }

@@ -37,8 +37,10 @@ struct FramePlace {
 
 /// All that is needed to decode any frame of a track exactly.
 struct PacketIndex {
-  /// The demuxer must be at its start, and is left at an unknown place.
-  static PacketIndex build(Demuxer& demuxer, const Track& track, Sharing sharing = {});
+  /// The demuxer must be at its start, and is left at an unknown place. `looks_ahead` is that of the
+  /// SequentialFrames whose times the index is to have.
+  static PacketIndex build(Demuxer& demuxer, const Track& track, Sharing sharing = {},
+                           bool looks_ahead = true);
 
   std::vector<PacketRecord> packets;  ///< All that are not empty, in the file's order.
   std::vector<EntryRecord> entries;

@@ -9,21 +9,34 @@
 namespace cuvio::detail {
 
 SequentialFrames::SequentialFrames(const Track& track, Settings settings, DamageReport& damage,
-                                   PacketSource packets)
-    : FrameSource(track, std::move(settings), damage), packets_(std::move(packets)), clock_(track) {}
+                                   PacketSource packets, bool looks_ahead)
+    : FrameSource(track, std::move(settings), damage),
+      packets_(std::move(packets)),
+      looks_ahead_(looks_ahead),
+      timeline_(track) {}
 
 std::optional<Frame> SequentialFrames::read() {
   if (!scheduler_)
     scheduler_ = std::make_unique<Scheduler>(std::make_unique<Segmenter>(packets_, track_), settings_());
-  std::optional<Frame> frame = scheduler_->next();
+  auto [frame, lost_before, failure] = ahead_ ? *std::exchange(ahead_, std::nullopt) : decode();
+  if (failure) std::rethrow_exception(failure);
   if (frame) {
-    clock_.stamp(frame->pts, frame->duration);
+    if (looks_ahead_ && timeline_.is_doubtful(frame->pts)) ahead_ = decode();
+    timeline_.stamp(frame->pts, frame->duration, ahead_ && ahead_->frame ? ahead_->frame->pts : no_timestamp);
     has_begun_ = true;
   } else if (!has_begun_) {
     fail(ErrorCode::invalid_data, "its video track holds no picture that can be decoded");
   }
-  damage_.note_lost(scheduler_->take_lost_frames());
-  return frame;
+  damage_.note_lost(lost_before);
+  return std::move(frame);
+}
+
+SequentialFrames::Outcome SequentialFrames::decode() {
+  try {
+    return {scheduler_->next(), scheduler_->take_lost_frames(), nullptr};
+  } catch (...) {
+    return {std::nullopt, 0, std::current_exception()};
+  }
 }
 
 SelectedFrames::SelectedFrames(const Track& track, Settings settings, DamageReport& damage,

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <optional>
 
+#include "base/timeline.hpp"
 #include "demux/packet_source.hpp"
-#include "index/frame_clock.hpp"
 #include "index/packet_cursor.hpp"
 #include "read/damage_report.hpp"
 #include "schedule/scheduler.hpp"
@@ -38,13 +39,26 @@ class FrameSource {
 /// All frames from the start, with no index and no seek.
 class SequentialFrames final : public FrameSource {
  public:
-  SequentialFrames(const Track& track, Settings settings, DamageReport& damage, PacketSource packets);
+  /// Without `looks_ahead`, no frame waits for the next, even if its time is in doubt.
+  SequentialFrames(const Track& track, Settings settings, DamageReport& damage, PacketSource packets,
+                   bool looks_ahead);
 
   std::optional<Frame> read() override;
 
  private:
+  /// A frame, the end or an error.
+  struct Outcome {
+    std::optional<Frame> frame;
+    std::int64_t lost_before = 0;
+    std::exception_ptr failure;
+  };
+
+  Outcome decode();
+
   PacketSource packets_;
-  FrameClock clock_;
+  bool looks_ahead_;
+  Timeline timeline_;
+  std::optional<Outcome> ahead_;
   bool has_begun_ = false;
 };
 

@@ -9,6 +9,7 @@
 #include "context/context_state.hpp"
 #include "demux/seeking.hpp"
 #include "frame/layout_traits.hpp"
+#include "index/detours.hpp"
 #include "index/nominal_rate.hpp"
 
 namespace cuvio::detail {
@@ -70,8 +71,12 @@ Reader::Reader(Demuxer& demuxer, PacketSource packets, const ReaderOptions& opti
   if (deinterlacing_ || (context_.is_gpu() && enlarges(transform_, track_.video)))
     late_stream_.emplace(context_);
   waiting_ = late_stream_ ? Waiting::as_decoded : Waiting::transformed;
+  if (!packets) {
+    packets = packets_of(demuxer);
+    if (may_hold_packets(demuxer, options)) packets = without_detours(std::move(packets), {track_});
+  }
   source_ = std::make_unique<SequentialFrames>(
-      track_, [this] { return scheduler_settings(); }, damage_, std::move(packets));
+      track_, [this] { return scheduler_settings(); }, damage_, std::move(packets), !options.low_latency);
 }
 
 std::optional<std::int64_t> Reader::estimated_frames() const {
@@ -116,7 +121,7 @@ const FrameIndex& Reader::index() {
   drop_source();
   demuxer_.select_tracks({track_.index});
   if (std::exchange(demuxer_moved_, true)) demuxer_.rewind();
-  index_.emplace(PacketIndex::build(demuxer_, track_));
+  index_.emplace(PacketIndex::build(demuxer_, track_, {}, !options_.low_latency));
   cursor_.emplace(demuxer_, track_.index, *index_);
   return index_->frames;
 }

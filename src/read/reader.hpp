@@ -17,12 +17,18 @@ enum class Waiting { as_decoded, transformed };
 /// The track that the options ask for. Throws if there is none, or if it is no video.
 const Track& chosen_track(Demuxer& demuxer, const ReaderOptions& options);
 
+/// Whether packets may be held for some seconds, to see if their times make a detour.
+inline bool may_hold_packets(const Demuxer& demuxer, const ReaderOptions& options) {
+  return !options.low_latency && !demuxer.live();
+}
+
 /// What VideoReader and transcode() read with: one FrameSource at a time, whose frames it deinterlaces,
 /// counts and transforms. Members that VideoReader has too mean the same, but their errors do not name the
 /// input.
 class Reader {
  public:
-  /// Reading through takes the demuxer's packets from `packets`. The demuxer must outlive the reader.
+  /// Reading through takes the demuxer's packets from `packets`, or straight if that is empty.
+  /// The demuxer must outlive the reader.
   Reader(Demuxer& demuxer, PacketSource packets, const ReaderOptions& options);
   ~Reader() { interrupt(); }
   Reader(const Reader&) = delete;

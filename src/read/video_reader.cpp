@@ -14,7 +14,7 @@ using detail::Waiting;
 class VideoReader::Impl {
  public:
   Impl(Demuxer opened, const ReaderOptions& options)
-      : demuxer(std::move(opened)), reader(demuxer, detail::packets_of(demuxer), options), batches(reader) {}
+      : demuxer(std::move(opened)), reader(demuxer, {}, options), batches(reader) {}
 
   void select(FrameNumbers numbers, Waiting wish) {
     reader.select(std::move(numbers), wish);

@@ -7,6 +7,8 @@
 #include "base/packet_times.hpp"
 #include "demux/demuxer_access.hpp"
 #include "demux/subtitle_index.hpp"
+#include "index/detours.hpp"
+#include "transcode/splicer.hpp"
 #include "transcode/video_skipper.hpp"
 
 namespace cuvio::detail {
@@ -18,35 +20,43 @@ constexpr double video_lead = 0.1;
 
 }  // namespace
 
-TranscodeFeed::TranscodeFeed(Demuxer& demuxer, Track video)
+TranscodeFeed::TranscodeFeed(Demuxer& demuxer, Track video, bool may_hold)
     : demuxer_(demuxer),
       video_(std::move(video)),
       clock_can_jump_((DemuxerAccess::container(demuxer).iformat->flags & AVFMT_TS_DISCONT) != 0),
-      can_be_joined_(clock_can_jump_ || demuxer.container() == "flv") {}
+      can_be_joined_(clock_can_jump_ || demuxer.container() == "flv"),
+      may_hold_(may_hold) {}
 
 void TranscodeFeed::prepare(const std::vector<Track>& others, double start) {
-  std::vector<Track> tracks = others;
-  tracks.push_back(video_);
-  for (const Track& track : tracks) wanted_.push_back(track.index);
+  wanted_ = others;
+  wanted_.push_back(video_);
   progress_ = {others, video_.index,
                !demuxer_.live() && (demuxer_.seekable() || demuxer_.duration_seconds())};
   has_subtitles_ = std::ranges::count(others, TrackKind::subtitle, &Track::kind) > 0;
   start_ = start;
   has_to_skip_ = std::isfinite(start);
-  if (can_be_joined_)
-    splicer_.emplace([this] { return read_wanted(); }, tracks, clock_can_jump_, demuxer_.name());
+  packets_ = open_packets();
+}
+
+PacketSource TranscodeFeed::open_packets() {
+  PacketSource packets = [this] { return read_wanted(); };
+  if (may_hold_) packets = without_detours(std::move(packets), wanted_);
+  if (!can_be_joined_) return packets;
+  return [splicer = Splicer(std::move(packets), wanted_, clock_can_jump_, demuxer_.name())]() mutable {
+    return splicer.read();
+  };
 }
 
 std::optional<Packet> TranscodeFeed::read_wanted() {
   for (;;) {
     std::optional<Packet> packet = demuxer_.read();
-    if (!packet || std::ranges::find(wanted_, packet->track) != wanted_.end()) return packet;
+    if (!packet || std::ranges::find(wanted_, packet->track, &Track::index) != wanted_.end()) return packet;
   }
 }
 
-std::optional<Packet> TranscodeFeed::read_spliced() {
+std::optional<Packet> TranscodeFeed::read_timed() {
   for (;;) {
-    std::optional<Packet> packet = splicer_ ? splicer_->read() : read_wanted();
+    std::optional<Packet> packet = packets_();
     const std::lock_guard lock(mutex_);
     if (packet) progress_.note(*packet);
     if (!packet || packet->track == video_.index || !(end_of(*packet) < start_ - audio_lead)) return packet;
@@ -56,7 +66,7 @@ std::optional<Packet> TranscodeFeed::read_spliced() {
 std::optional<Packet> TranscodeFeed::read() {
   if (std::exchange(has_to_skip_, false)) skip_to_start();
   while (!has_passed_end()) {
-    std::optional<Packet> packet = ready_.empty() ? read_spliced() : std::move(ready_.front());
+    std::optional<Packet> packet = ready_.empty() ? read_timed() : std::move(ready_.front());
     if (!ready_.empty()) ready_.pop_front();
     if (!packet) break;
     const std::lock_guard lock(mutex_);
@@ -80,6 +90,7 @@ void TranscodeFeed::skip_to_start() {
     ready_.clear();
     progress_.restart();
     demuxer_.rewind();
+    packets_ = open_packets();
   }
 }
 
@@ -109,7 +120,7 @@ bool TranscodeFeed::seek_to(double seconds, VideoSkipper& skipper) {
 void TranscodeFeed::run(VideoSkipper& skipper) {
   std::size_t bytes = 0;
   while (!skipper.has_arrived()) {
-    std::optional<Packet> packet = read_spliced();
+    std::optional<Packet> packet = read_timed();
     if (!packet) return;
     if (packet->track == video_.index) {
       skipper.push(*packet);

@@ -101,7 +101,7 @@ TranscodeSource::TranscodeSource(const Input& input, const std::string& output,
       contents_(demuxer_, output, options),
       start_(options.start_seconds > 0 ? contents_.start + options.start_seconds : -INFINITY),
       end_(contents_.start + options.end_seconds.value_or(INFINITY)),
-      feed_(demuxer_, contents_.video),
+      feed_(demuxer_, contents_.video, may_hold_packets(demuxer_, options.reader)),
       reader_(
           demuxer_, [this] { return feed_.read(); }, reader_options()),
       on_stop_(options.stop, [this] { reader_.interrupt(); }),

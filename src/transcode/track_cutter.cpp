@@ -39,7 +39,7 @@ void retime(Packet& packet, Rational time_base) {
 }  // namespace
 
 TrackCutter::TrackCutter(const Track& track, bool cuts_start, double end, Sink sink)
-    : track_(track), cuts_start_(cuts_start), end_(end), sink_(std::move(sink)) {
+    : track_(track), cuts_start_(cuts_start), end_(end), sink_(std::move(sink)), timeline_(track) {
   if (track.kind != TrackKind::audio || !track.parameters || track.parameters->sample_rate <= 0) return;
   sample_time_ = {1, track.parameters->sample_rate};
   const double priming = to_seconds(track.parameters->initial_padding, sample_time_);
@@ -61,7 +61,17 @@ Track TrackCutter::track() const {
   return track;
 }
 
+/// Sound cannot be played faster to catch up, so where it only overlaps itself, that is left to the writer.
+void TrackCutter::follow_restarts(Packet& packet) {
+  std::int64_t pts = packet.pts;
+  std::int64_t duration = packet.duration;
+  if (pts == no_timestamp) return;
+  if (!packet.discard) timeline_.stamp(pts, duration);
+  shift(packet, to_seconds(timeline_.offset(), packet.time_base));
+}
+
 void TrackCutter::add(Packet packet) {
+  if (track_.kind == TrackKind::audio) follow_restarts(packet);
   if (sample_time_.known()) retime(packet, sample_time_);
   // The demuxer cannot time sound that began too late for it to learn the format.
   if (sample_time_.known() && packet.duration == 0) packet.duration = track_.parameters->frame_size;

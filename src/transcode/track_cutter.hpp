@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 
+#include "base/timeline.hpp"
 #include "cuvio/packet.hpp"
 #include "cuvio/track.hpp"
 
@@ -37,6 +38,7 @@ class TrackCutter {
   bool has_begun() const noexcept { return has_begun_; }
 
  private:
+  void follow_restarts(Packet& packet);
   double end_of_held(std::size_t index) const;
   void release();
   bool reaches_origin();
@@ -53,6 +55,7 @@ class TrackCutter {
   double lead_seconds_ = 0;
   int sample_bytes_ = 0;  // Of all channels, where the audio is plain samples.
 
+  Timeline timeline_;
   std::deque<Packet> held_;
   std::int64_t next_pts_ = no_timestamp;
   std::optional<double> origin_;

@@ -3,8 +3,8 @@
 #include <deque>
 #include <optional>
 
+#include "base/timeline.hpp"
 #include "bitstream/stream_headers.hpp"
-#include "index/frame_clock.hpp"
 #include "index/picture_stream.hpp"
 
 namespace cuvio::detail {
@@ -45,7 +45,7 @@ class VideoSkipper {
   bool arrived_ = false;
 
   // A raw stream's frames get their times by being counted.
-  FrameClock clock_;
+  Timeline clock_;
   bool is_timed_ = false;
   std::int64_t counted_pts_ = no_timestamp;  // Of the entry.
   bool in_entrys_group_ = false;

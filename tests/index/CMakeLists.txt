@@ -1,1 +1,1 @@
-cuvio_add_test(index_test SOURCES frame_clock_test.cpp frame_index_test.cpp)
+cuvio_add_test(index_test SOURCES frame_index_test.cpp timeline_test.cpp)

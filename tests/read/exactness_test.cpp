@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/timeline.hpp"
 #include "cuvio/decoder.hpp"
-#include "index/frame_clock.hpp"
 #include "read/reading.hpp"
 #include "schedule/segmenter.hpp"
 #include "support/clips.hpp"
@@ -21,7 +21,6 @@ Fingerprints read_each_segment_apart(const std::string& path, const Context& con
   const Track track = demuxer.best_video_track();
   demuxer.select_tracks({track.index});
   detail::Segmenter segmenter(detail::packets_of(demuxer), track);
-  detail::FrameClock clock(track);
   Fingerprints frames;
   std::optional<Decoder> decoder;
   for (bool ended = false; !ended;) {
@@ -30,7 +29,6 @@ Fingerprints read_each_segment_apart(const std::string& path, const Context& con
     if (decoder && (ended || piece->kind == detail::Piece::Kind::starts_segment)) {
       decoder->flush();
       while (std::optional<Frame> frame = decoder->receive()) {
-        clock.stamp(frame->pts, frame->duration);
         frames.push_back(fingerprint(*frame, track));
       }
       decoder.reset();
@@ -38,6 +36,12 @@ Fingerprints read_each_segment_apart(const std::string& path, const Context& con
     }
     if (!ended && !decoder) decoder.emplace(track, DecoderOptions{.context = context});
     if (!ended) decoder->send(piece->packet);
+  }
+  detail::Timeline timeline(track);
+  for (std::size_t number = 0; number < frames.size(); ++number) {
+    FrameProperties& frame = frames[number].properties;
+    timeline.stamp(frame.pts, frame.duration,
+                   number + 1 < frames.size() ? frames[number + 1].properties.pts : no_timestamp);
   }
   return frames;
 }
