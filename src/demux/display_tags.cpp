@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "demux/input_kind.hpp"
 #include "ffmpeg/compat.hpp"
 #include "frame/margins.hpp"
 
@@ -22,9 +23,9 @@ ReadAt reading_from(AVIOContext& io) {
 }
 
 DisplayTags read_display_tags(const AVFormatContext& container) {
-  const std::string_view format = container.iformat->name;
-  const bool is_iso = format.starts_with("mov,");
-  if (cropping_side_data() || container.pb == nullptr || !(is_iso || format.starts_with("matroska,")))
+  const bool is_iso = kind_of(container) == InputKind::iso_media;
+  if (cropping_side_data() || container.pb == nullptr ||
+      !(is_iso || kind_of(container) == InputKind::matroska))
     return {};
   const std::int64_t position = avio_tell(container.pb);
   const DisplayTags found = (is_iso ? iso_display_tags : matroska_display_tags)(reading_from(*container.pb));

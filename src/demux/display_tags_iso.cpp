@@ -5,14 +5,6 @@
 namespace cuvio::detail {
 namespace {
 
-std::optional<Box> descend(const ReadAt& read, std::optional<Box> box,
-                           std::initializer_list<std::string_view> path) {
-  for (const std::string_view type : path) {
-    if (box) box = find_box(read, box->body, box->end, type);
-  }
-  return box;
-}
-
 double fraction_at(const ReadAt& read, std::int64_t offset) {
   const auto numerator = static_cast<std::int32_t>(from_big_endian(read(offset, 4)));
   const std::uint64_t denominator = from_big_endian(read(offset + 4, 4));
@@ -48,16 +40,9 @@ std::optional<DisplayTag> clean_aperture(const ReadAt& read, const Box& track) {
 }  // namespace
 
 DisplayTags iso_display_tags(const ReadAt& read) {
-  constexpr std::int64_t beyond_any_file = std::int64_t{1} << 62;
   DisplayTags tags;
-  const std::optional<Box> movie = find_box(read, 0, beyond_any_file, "moov");
-  for (auto track = descend(read, movie, {"trak"}); track;
-       track = find_box(read, track->end, movie->end, "trak")) {
-    const std::optional<Box> header = descend(read, track, {"tkhd"});
-    if (!header) continue;
-    const int id_offset = read(header->body, 1) == "\1" ? 20 : 12;  // Version 1 has longer dates before it.
-    const auto id = static_cast<int>(from_big_endian(read(header->body + id_offset, 4)));
-    if (const std::optional<DisplayTag> tag = clean_aperture(read, *track)) tags.emplace(id, *tag);
+  for (const auto& [id, track] : tracks_in(read, find_movie(read))) {
+    if (const std::optional<DisplayTag> tag = clean_aperture(read, track)) tags.emplace(id, *tag);
   }
   return tags;
 }

@@ -1,14 +1,12 @@
 #include "demux/h264_probe.hpp"
 
-#include <string_view>
-
+#include "demux/input_kind.hpp"
 #include "ffmpeg/packets.hpp"
 
 namespace cuvio::detail {
 
 bool headers_suffice(const AVFormatContext& container, const AVStream& stream) {
-  return stream.codecpar->codec_id == AV_CODEC_ID_H264 &&
-         std::string_view(container.iformat->name).starts_with("mov,");
+  return stream.codecpar->codec_id == AV_CODEC_ID_H264 && kind_of(container) == InputKind::iso_media;
 }
 
 bool read_h264_headers(AVCodecParameters& parameters, const Packet& packet) {

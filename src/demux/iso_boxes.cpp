@@ -41,6 +41,34 @@ std::optional<Box> find_box(const ReadAt& read, std::int64_t start, std::int64_t
   return box;
 }
 
+std::optional<Box> descend(const ReadAt& read, std::optional<Box> box,
+                           std::initializer_list<std::string_view> path) {
+  for (const std::string_view type : path) {
+    if (box) box = find_box(read, box->body, box->end, type);
+  }
+  return box;
+}
+
+std::optional<Box> find_movie(const ReadAt& read) {
+  constexpr std::int64_t beyond_any_file = std::int64_t{1} << 62;
+  return find_box(read, 0, beyond_any_file, "moov");
+}
+
+std::uint32_t field_after_dates(const ReadAt& read, const Box& header) {
+  const int offset = read(header.body, 1) == "\1" ? 20 : 12;  // Version 1 has longer dates.
+  return static_cast<std::uint32_t>(from_big_endian(read(header.body + offset, 4)));
+}
+
+std::map<int, Box> tracks_in(const ReadAt& read, const std::optional<Box>& movie) {
+  std::map<int, Box> tracks;
+  for (auto track = descend(read, movie, {"trak"}); track;
+       track = find_box(read, track->end, movie->end, "trak")) {
+    if (const std::optional<Box> header = descend(read, track, {"tkhd"}))
+      tracks.emplace(static_cast<int>(field_after_dates(read, *header)), *track);
+  }
+  return tracks;
+}
+
 std::string make_box(std::string_view type, std::string_view body) {
   return to_big_endian(body.size() + 8, 4).append(type).append(body);
 }

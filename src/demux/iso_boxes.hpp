@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,6 +33,18 @@ std::optional<Box> box_at(const ReadAt& read, std::int64_t start, std::int64_t l
 /// The first box of that type in a row of them.
 std::optional<Box> find_box(const ReadAt& read, std::int64_t start, std::int64_t limit,
                             std::string_view type);
+
+/// The first box of each type within the one before.
+std::optional<Box> descend(const ReadAt& read, std::optional<Box> box,
+                           std::initializer_list<std::string_view> path);
+
+std::optional<Box> find_movie(const ReadAt& read);
+
+/// The time scale of an mvhd or mdhd box, or the track ID of a tkhd box.
+std::uint32_t field_after_dates(const ReadAt& read, const Box& header);
+
+/// The trak boxes, by track ID.
+std::map<int, Box> tracks_in(const ReadAt& read, const std::optional<Box>& movie);
 
 std::string make_box(std::string_view type, std::string_view body);
 

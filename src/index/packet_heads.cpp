@@ -13,6 +13,7 @@
 #include "bitstream/units.hpp"
 #include "cuvio/error.hpp"
 #include "demux/demuxer_access.hpp"
+#include "demux/input_kind.hpp"
 #include "ffmpeg/packets.hpp"
 
 namespace cuvio::detail {
@@ -157,7 +158,7 @@ bool read_heads_in_parallel(const Demuxer& demuxer, const Track& track, Sharing 
                             const std::function<void(const PacketHead&)>& take) {
   const AVFormatContext& container = DemuxerAccess::container(demuxer);
   const bool is_mp4_file =
-      demuxer.container().starts_with("mov,") && std::string_view(container.url).starts_with(file_scheme);
+      kind_of(container) == InputKind::iso_media && std::string_view(container.url).starts_with(file_scheme);
   if (sharing.threads < 2 || !is_mp4_file || (track.codec != "h264" && track.codec != "hevc")) {
     return false;
   }

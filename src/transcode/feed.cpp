@@ -6,6 +6,7 @@
 #include "base/limits.hpp"
 #include "base/packet_times.hpp"
 #include "demux/demuxer_access.hpp"
+#include "demux/input_kind.hpp"
 #include "demux/subtitle_index.hpp"
 #include "index/detours.hpp"
 #include "transcode/splicer.hpp"
@@ -24,7 +25,7 @@ TranscodeFeed::TranscodeFeed(Demuxer& demuxer, Track video, bool may_hold)
     : demuxer_(demuxer),
       video_(std::move(video)),
       clock_can_jump_((DemuxerAccess::container(demuxer).iformat->flags & AVFMT_TS_DISCONT) != 0),
-      can_be_joined_(clock_can_jump_ || demuxer.container() == "flv"),
+      can_be_joined_(clock_can_jump_ || kind_of(DemuxerAccess::container(demuxer)) == InputKind::flv),
       may_hold_(may_hold) {}
 
 void TranscodeFeed::prepare(const std::vector<Track>& others, double start) {
