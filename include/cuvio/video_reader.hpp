@@ -56,6 +56,9 @@ struct ReaderStatus {
   std::int64_t damaged_frames = 0;  ///< Those of `frames` that are marked as damaged.
   std::int64_t lost_frames = 0;     ///< Too damaged to be decoded, and left out.
   bool truncated = false;           ///< The input is cut off. This is known once it has been read to its end.
+
+  /// Places where the container lacks packets of any track, such as a missing segment of HLS.
+  std::int64_t holes = 0;
 };
 
 /// Reads a video's frames in order, decoding its parts on all of the GPU's engines at once.

@@ -124,6 +124,7 @@ class ReaderStatus:
         engines: The most NVDEC engines, or software decoders, at work at one time.
         lost_frames: Those that damage kept from being decoded.
         truncated: The input ended before its header said it would.
+        holes: The places where the container lacks packets of any track, such as a missing HLS segment.
     """
 
     decoder: BackendInfo
@@ -132,6 +133,7 @@ class ReaderStatus:
     damaged_frames: int
     lost_frames: int
     truncated: bool
+    holes: int = 0
 
 
 @dataclass(frozen=True)

@@ -140,10 +140,10 @@ nb::object record_of(const Track& track) {
 }
 
 nb::object record_of(const ReaderStatus& status) {
-  return record_type("ReaderStatus")("decoder"_a = backend_record(status.decoder),
-                                     "engines"_a = status.engines, "frames"_a = status.frames,
-                                     "damaged_frames"_a = status.damaged_frames,
-                                     "lost_frames"_a = status.lost_frames, "truncated"_a = status.truncated);
+  return record_type("ReaderStatus")(
+      "decoder"_a = backend_record(status.decoder), "engines"_a = status.engines, "frames"_a = status.frames,
+      "damaged_frames"_a = status.damaged_frames, "lost_frames"_a = status.lost_frames,
+      "truncated"_a = status.truncated, "holes"_a = status.holes);
 }
 
 nb::object record_of(const WriterStatus& status) {

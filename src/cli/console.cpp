@@ -61,6 +61,7 @@ std::string damage_in(const ReaderStatus& status) {
   const auto add = [&](const std::string& finding) { words += (words.empty() ? "; " : ", ") + finding; };
   if (status.damaged_frames > 0) add(fmt::format("{} damaged", status.damaged_frames));
   if (status.lost_frames > 0) add(fmt::format("{} lost", status.lost_frames));
+  if (status.holes > 0) add(fmt::format("{} {}", status.holes, status.holes == 1 ? "hole" : "holes"));
   if (status.truncated) add("the input is cut off");
   return words;
 }

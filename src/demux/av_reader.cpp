@@ -72,8 +72,11 @@ AvReader::Container AvReader::open(bool low_latency) {
   is_opening_ = true;
   Container container(allocated(avformat_alloc_context()), {this});
   container_ = container.get();
+  integrity_.reset();
+  missing_part_.clear();
   read_header(container, low_latency);
-  integrity_.emplace(*container);
+  integrity_.emplace(*container, is_local() && seekable());
+  if (!missing_part_.empty()) integrity_->note_missing_part();
   on_header(*container);
   require_few_tracks(*container);
 
@@ -169,7 +172,12 @@ int AvReader::open_named(AVFormatContext* container, AVIOContext** io, const cha
     AvDictionary all;
     if (options != nullptr) check_av(av_dict_copy(all.address(), *options, 0), "copy options");
     all.set("protocol_whitelist", container->protocol_whitelist);
-    return reader->open_part(url, io, all);
+    const int status = reader->open_part(url, io, all);
+    // A playlist's demuxer goes on without it.
+    const bool is_missing = status < 0 ? status != AVERROR_EXIT : reader->is_local() && avio_size(*io) == 0;
+    if (is_missing && std::exchange(reader->missing_part_, url) != url && reader->integrity_)
+      reader->integrity_->note_missing_part();
+    return status;
   });
 }
 

@@ -42,6 +42,7 @@ class AvReader {
   virtual void start_waiting() noexcept {}
 
   virtual bool seekable() const noexcept = 0;
+  virtual bool is_local() const noexcept { return false; }
   virtual bool live() const noexcept { return false; }
 
   /// Throws what has gone wrong in a call of libavformat's, if anything, or that it was interrupted.
@@ -50,7 +51,7 @@ class AvReader {
   /// Safe from any thread.
   void interrupt() noexcept;
 
-  /// Of the container that was opened last.
+  // Of the container that was opened last.
   Integrity& integrity() { return integrity_.value(); }
 
  protected:
@@ -109,6 +110,7 @@ class AvReader {
                         AVDictionary** options) noexcept;
 
   std::optional<Integrity> integrity_;
+  std::string missing_part_;  // The last one, which may be tried again.
   AVFormatContext* container_ = nullptr;
   DisplayTags display_tags_;
   bool is_opening_ = false;

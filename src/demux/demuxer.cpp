@@ -79,12 +79,13 @@ class Demuxer::Impl {
         continue;
       }
       const auto index = static_cast<std::size_t>(packet->stream_index);
-      const bool follows_loss = reader->integrity().follows_loss(*packet);
+      const detail::Integrity::Findings findings = reader->integrity().inspect(*packet);
       if (index >= selected.size()) note_late_track(*streams()[index]);
       if (index >= selected.size() || !selected[index]) continue;
       Packet read =
           detail::PacketPayload::from_av(std::move(packet), detail::from_av(streams()[index]->time_base));
-      read.follows_loss = follows_loss;
+      read.follows_loss = findings.follows_loss;
+      read.follows_hole = findings.follows_hole;
       return read;
     }
     truncated = true;

@@ -1,7 +1,6 @@
 #include "demux/integrity.hpp"
 
 extern "C" {
-#include <libavutil/intreadwrite.h>
 #include <libavutil/opt.h>
 }
 
@@ -9,7 +8,9 @@ extern "C" {
 #include <span>
 #include <utility>
 
+#include "base/packet_times.hpp"
 #include "demux/display_tags.hpp"
+#include "demux/structure.hpp"
 
 namespace cuvio::detail {
 namespace {
@@ -17,92 +18,198 @@ namespace {
 // Some writers count a header or padding that is not there.
 constexpr std::int64_t size_slack = 16;
 
-// More than the headers of a Matroska cluster and block take.
+// More than the headers of a Matroska cluster and block take, and than a tag of FLV that gives no packet.
 constexpr std::int64_t max_block_overhead = 128;
+constexpr std::int64_t max_tag_overhead = 512;
 
+// More than a sector, to which some writers pad a file.
+constexpr std::int64_t telling_zeros = 4096;
+
+constexpr std::int64_t max_ogg_page_bytes = 65307;
+constexpr int avi_chunk_header_bytes = 8;
 constexpr double max_reordered_frames = 17;
-
-/// Of its first chunk, which is all of a file below 1 GiB.
-std::optional<std::int64_t> avi_stated_size(const ReadAt& read) {
-  const std::string size = read(4, 4);
-  // What is written to a pipe has the largest size.
-  if (size.size() < 4 || AV_RL32(size.data()) >= INT32_MAX) return std::nullopt;
-  return std::int64_t{AV_RL32(size.data())} + 8;
-}
 
 }  // namespace
 
-Integrity::Integrity(AVFormatContext& container)
-    : container_(&container),
-      format_(container.iformat->name),
-      is_matroska_(format_.starts_with("matroska")) {
-  AVIOContext* const io = container.pb;
-  if (io == nullptr || !(is_matroska_ || format_ == "avi")) return;
+template <class Look>
+auto Integrity::looking_back(Look look) const {
+  AVIOContext* const io = container_->pb;
   const std::int64_t position = avio_tell(io);
-  stated_size_ = (is_matroska_ ? matroska_stated_size : avi_stated_size)(reading_from(*io));
+  const auto found = look(reading_from(*io));
   if (io->seekable != 0) avio_seek(io, position, SEEK_SET);
+  return found;
+}
+
+Integrity::Integrity(AVFormatContext& container, bool can_look_back)
+    : container_(&container),
+      kind_(kind_of(container)),
+      can_look_back_(can_look_back && container.pb != nullptr) {
+  if (container.pb != nullptr)
+    stated_size_ = looking_back([&](const ReadAt& read) { return stated_size(kind_, read); });
+}
+
+void Integrity::note_missing_part() noexcept {
+  ++read_errors_;
+  if (!std::exchange(is_in_hole_, true)) ++holes_;
 }
 
 void Integrity::note_seek() {
-  evidence_ = Evidence::none;
+  tracks_.clear();
+  read_errors_ = skips_ = holes_ = 0;
   last_position_ = next_position_ = -1;
-  last_was_corrupt_ = false;
-  video_ends_.clear();
+  is_in_hole_ = last_was_corrupt_ = false;
+  avi_lag_ = 0;
 }
 
-/// Matroska's demuxer goes on at the next cluster after damage, and only the positions show it.
+// ---- Holes
+
+Integrity::Findings Integrity::inspect(AVPacket& packet) {
+  AVStream& stream = *container_->streams[packet.stream_index];
+  const AVMediaType type = stream.codecpar->codec_type;
+  TrackState& track = tracks_[packet.stream_index];
+  last_was_corrupt_ = (packet.flags & AV_PKT_FLAG_CORRUPT) != 0;
+  if (packet.size > 0) follow_position(packet);
+
+  bool is_loss = type == AVMEDIA_TYPE_VIDEO && kind_ == InputKind::avi && follows_avi_hole(packet, stream);
+  if (avi_lag_ > 0) {
+    for (std::int64_t* ticks : {&packet.pts, &packet.dts}) shift(*ticks, from_av(stream.time_base), avi_lag_);
+  }
+  if (type == AVMEDIA_TYPE_VIDEO || type == AVMEDIA_TYPE_AUDIO)
+    is_loss = follows_loss(packet, stream, track) || is_loss;
+  if (is_loss && !std::exchange(is_in_hole_, true)) ++holes_;
+  if (type != AVMEDIA_TYPE_VIDEO) return {.follows_loss = is_loss};
+  is_in_hole_ = false;
+  return {is_loss, std::exchange(track.holes, holes_) != holes_};
+}
+
+/// The demuxers of Matroska and FLV go on after damage where they can, and only the positions show it.
 void Integrity::follow_position(const AVPacket& packet) {
   if (packet.pos < 0) return;
   const bool shares_block = std::exchange(last_position_, packet.pos) == packet.pos;
-  if (is_matroska_ && next_position_ >= 0 && packet.pos > next_position_ + max_block_overhead)
-    evidence_ = std::max(evidence_, Evidence::unexplained_bytes);
+  const std::int64_t overhead = kind_ == InputKind::flv ? max_tag_overhead : max_block_overhead;
+  if (needs_all_tracks() && next_position_ >= 0 && packet.pos > next_position_ + overhead) ++skips_;
   next_position_ = (shares_block ? next_position_ : packet.pos) + packet.size;
   for (const AVPacketSideData& addition : std::span(packet.side_data, packet.side_data_elems))
     next_position_ += static_cast<std::int64_t>(addition.size);
 }
 
-bool Integrity::follows_loss(const AVPacket& packet) {
-  last_was_corrupt_ = (packet.flags & AV_PKT_FLAG_CORRUPT) != 0;
-  follow_position(packet);
-  if (container_->streams[packet.stream_index]->codecpar->codec_type != AVMEDIA_TYPE_VIDEO) return false;
-  const Evidence evidence = std::exchange(evidence_, Evidence::none);
-  if (packet.pts == AV_NOPTS_VALUE || packet.duration <= 0) return false;
-
-  // The bytes or the error may be another track's, so time must be missing too.
-  const auto start = static_cast<double>(packet.pts);
-  const auto duration = static_cast<double>(packet.duration);
-  double& end = video_ends_.try_emplace(packet.stream_index, start).first->second;
-  const double missing_frames = (start - std::exchange(end, std::max(end, start + duration))) / duration;
-  const bool may_be_reordered = evidence != Evidence::read_error && (packet.flags & AV_PKT_FLAG_KEY) == 0;
-  return evidence != Evidence::none && missing_frames > (may_be_reordered ? max_reordered_frames : 0.5);
+/// AVI's demuxer times the chunks that it finds by counting them. The file's index has those that it missed.
+bool Integrity::follows_avi_hole(const AVPacket& packet, AVStream& stream) {
+  if (packet.dts == AV_NOPTS_VALUE) return false;
+  const Rational time_base = from_av(stream.time_base);
+  std::int64_t expected = packet.dts;
+  shift(expected, time_base, avi_lag_);
+  int number = av_index_search_timestamp(&stream, expected, AVSEEK_FLAG_ANY);
+  const AVIndexEntry* entry = avformat_index_get_entry(&stream, number);
+  const std::int64_t chunk = packet.pos - avi_chunk_header_bytes;
+  if (entry == nullptr || entry->pos >= chunk) return false;
+  while (entry != nullptr && entry->pos < chunk) entry = avformat_index_get_entry(&stream, ++number);
+  if (entry == nullptr || entry->pos != chunk) return false;
+  avi_lag_ = to_seconds(entry->timestamp, time_base) - to_seconds(packet.dts, time_base);
+  return true;
 }
 
+/// The bytes or the error may be another track's, so time must be missing too.
+bool Integrity::follows_loss(const AVPacket& packet, const AVStream& stream, TrackState& track) {
+  const bool had_error = std::exchange(track.read_errors, read_errors_) != read_errors_;
+  const bool had_skip = std::exchange(track.skips, skips_) != skips_;
+  const std::int64_t position = packet.pos >= 0 ? std::exchange(track.position, packet.pos) : -1;
+
+  // Matroska stores only the times at which pictures are shown, which are out of order.
+  const bool is_video = stream.codecpar->codec_type == AVMEDIA_TYPE_VIDEO;
+  const bool is_reordered = kind_ == InputKind::matroska || packet.dts == AV_NOPTS_VALUE;
+  const Rational time_base = from_av(stream.time_base);
+  const double start = to_seconds(is_reordered ? packet.pts : packet.dts, time_base);
+  double duration = to_seconds(packet.duration, time_base);
+  if (duration <= 0 && is_video) duration = av_q2d(av_inv_q(stream.r_frame_rate));
+  if (!(duration > 0 && std::isfinite(duration))) return false;
+
+  const double missing =
+      (start - std::exchange(track.end, std::fmax(track.end, start + duration))) / duration;
+  const bool may_be_early = is_video && is_reordered && !had_error && (packet.flags & AV_PKT_FLAG_KEY) == 0;
+  if (!(missing > (may_be_early ? max_reordered_frames : is_video ? 0.5 : 1.5))) return false;
+  return had_error || had_skip || is_broken_between(position, packet.pos);
+}
+
+bool Integrity::is_broken_between(std::int64_t start, std::int64_t end) const {
+  if (!can_look_back_ || start < 0 || end <= start || (kind_ != InputKind::ogg && kind_ != InputKind::asf))
+    return false;
+  return !looking_back([&](const ReadAt& read) {
+    return kind_ == InputKind::ogg ? has_ogg_pages(read, start, end)
+                                   : has_asf_packets(read, start, end, container_->packet_size);
+  });
+}
+
+// ---- The end
+
 bool Integrity::ended_early() const {
-  if (last_was_corrupt_) return true;
+  if (last_was_corrupt_ || is_in_hole_) return true;
   AVIOContext* const io = container_->pb;
-  if (io == nullptr) return false;
+  if (io == nullptr || (container_->iformat->flags & AVFMT_NOFILE) != 0) return false;
   std::int64_t size = (io->seekable & AVIO_SEEKABLE_NORMAL) != 0 ? avio_size(io) : -1;
   if (size < 0 && io->eof_reached == 0) return false;
   if (size < 0) size = io->pos;
   // A demuxer skips the packets of tracks that nobody reads, which may take it past the end.
-  const std::int64_t expected = std::max(stated_size_.value_or(0), format_ == "flv" ? avio_tell(io) : 0);
-  return expected > size + size_slack || lacks_samples(size) || ends_within_ts_packet(size);
+  const std::int64_t expected =
+      std::max(stated_size_.value_or(0), kind_ == InputKind::flv ? avio_tell(io) : 0);
+  if (expected > size + size_slack) return true;
+  switch (kind_) {
+    case InputKind::iso_media:
+      return lacks_samples(size);
+    case InputKind::ivf:
+    case InputKind::y4m:  // Nothing follows their last frame.
+      return next_position_ >= 0 && next_position_ + size_slack < size;
+    case InputKind::mpeg_ts:
+      return ends_within_ts_packet(size) || ends_in_zeros(size);
+    case InputKind::ogg:
+      return lacks_ogg_end(last_bytes(size, max_ogg_page_bytes)) || ends_in_zeros(size);
+    default:
+      return ends_in_zeros(size);
+  }
+}
+
+/// Of a pipe, those that are still buffered.
+std::string Integrity::last_bytes(std::int64_t size, std::int64_t count) const {
+  const AVIOContext& io = *container_->pb;
+  if (!can_look_back_) {
+    const std::int64_t buffered = io.pos == size ? io.buf_end - io.buffer : 0;
+    return {io.buf_end - std::min(count, buffered), io.buf_end};
+  }
+  return looking_back(
+      [&](const ReadAt& read) { return read(std::max<std::int64_t>(0, size - count), count); });
+}
+
+/// A download that was given its full size at once, and then broke off.
+bool Integrity::ends_in_zeros(std::int64_t size) const {
+  if (next_position_ < 0 || size - next_position_ < telling_zeros) return false;
+  const std::string tail = last_bytes(size, telling_zeros);
+  if (tail.empty() || tail.find_first_not_of('\0') != std::string::npos) return false;
+  // These may have padding at their end, but they also state how long they play.
+  if ((kind_ != InputKind::matroska && kind_ != InputKind::avi) || container_->duration <= 0) return true;
+  const double stated_end = static_cast<double>(container_->duration) / AV_TIME_BASE;
+  return std::ranges::none_of(tracks_, [&](const auto& track) { return track.second.end > stated_end - 1; });
 }
 
 bool Integrity::lacks_samples(std::int64_t size) const {
-  if (!format_.starts_with("mov,")) return false;
-  const std::span streams(container_->streams, container_->nb_streams);
-  return std::any_of(streams.begin(), streams.end(), [&](AVStream* stream) {
-    const AVIndexEntry* const last =
-        avformat_index_get_entry(stream, avformat_index_get_entries_count(stream) - 1);
-    return last != nullptr && last->pos > size - last->size;
-  });
+  std::int64_t end = 0;
+  bool is_fragmented = false;
+  for (AVStream* stream : std::span(container_->streams, container_->nb_streams)) {
+    const int count = avformat_index_get_entries_count(stream);
+    const AVIndexEntry* const last = avformat_index_get_entry(stream, count - 1);
+    if (last == nullptr) continue;
+    if (last->pos > size - last->size) return true;
+    end = std::max(end, last->pos + last->size);
+    is_fragmented = is_fragmented || stream->nb_frames == 0;
+  }
+  // The demuxer finds no fragment beyond one whose header is wiped.
+  return is_fragmented && can_look_back_ && size - end >= telling_zeros &&
+         looking_back([&](const ReadAt& read) { return read(end, 8) == std::string(8, '\0'); });
 }
 
 bool Integrity::ends_within_ts_packet(std::int64_t size) const {
   std::int64_t packet_bytes = 0;
-  if (format_ != "mpegts" || last_position_ < 0 ||
-      av_opt_get_int(container_->priv_data, "ts_packetsize", 0, &packet_bytes) < 0 || packet_bytes <= 0) {
+  if (last_position_ < 0 || av_opt_get_int(container_->priv_data, "ts_packetsize", 0, &packet_bytes) < 0 ||
+      packet_bytes <= 0) {
     return false;
   }
   // A recording may also begin within a packet.

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <string_view>
+#include <string>
 
-#include "ffmpeg/av.hpp"
+#include "demux/input_kind.hpp"
 
 namespace cuvio::detail {
 
@@ -13,37 +14,68 @@ namespace cuvio::detail {
 /// early, or that packets are missing.
 class Integrity {
  public:
-  /// For a container that has just been opened, and must outlive this.
-  explicit Integrity(AVFormatContext& container);
+  /// As in Packet.
+  struct Findings {
+    bool follows_loss = false;
+    bool follows_hole = false;
+  };
+
+  /// For a container that has just been opened, and must outlive this. With `can_look_back`, it is cheap to
+  /// read bytes a second time.
+  Integrity(AVFormatContext& container, bool can_look_back);
 
   /// Whether it has to be shown the packets of every track, also of those that nobody reads.
-  bool needs_all_tracks() const noexcept { return is_matroska_; }
+  bool needs_all_tracks() const noexcept { return kind_ == InputKind::matroska || kind_ == InputKind::flv; }
 
-  /// Takes each packet that is read. Returns whether some of its track are missing before it.
-  bool follows_loss(const AVPacket& packet);
-  void note_read_error() noexcept { evidence_ = Evidence::read_error; }
+  /// Takes each packet that is read. In AVI it also restores the time that a hole has taken away.
+  Findings inspect(AVPacket& packet);
+
+  void note_read_error() noexcept { ++read_errors_; }
+
+  /// For a segment that a playlist names, and that cannot be had.
+  void note_missing_part() noexcept;
+
   void note_seek();
 
   /// Call it once there are no more packets.
   bool ended_early() const;
 
  private:
-  enum class Evidence { none, unexplained_bytes, read_error };
+  /// The counts are those at the track's last packet.
+  struct TrackState {
+    double end = NAN;  ///< In seconds.
+    std::int64_t position = -1;
+    int read_errors = 0;
+    int skips = 0;
+    int holes = 0;
+  };
 
   void follow_position(const AVPacket& packet);
+  bool follows_avi_hole(const AVPacket& packet, AVStream& stream);
+  bool follows_loss(const AVPacket& packet, const AVStream& stream, TrackState& track);
+  bool is_broken_between(std::int64_t start, std::int64_t end) const;
+
+  template <class Look>
+  auto looking_back(Look look) const;
+  std::string last_bytes(std::int64_t size, std::int64_t count) const;
+  bool ends_in_zeros(std::int64_t size) const;
   bool lacks_samples(std::int64_t size) const;
   bool ends_within_ts_packet(std::int64_t size) const;
 
   AVFormatContext* container_;
-  std::string_view format_;
-  bool is_matroska_;
+  InputKind kind_;
+  bool can_look_back_;
   std::optional<std::int64_t> stated_size_;
 
-  Evidence evidence_ = Evidence::none;
+  std::map<int, TrackState> tracks_;
+  int read_errors_ = 0;
+  int skips_ = 0;  // Over bytes that belong to no packet.
+  int holes_ = 0;
+  bool is_in_hole_ = false;  // No picture has come since the last one began.
+  double avi_lag_ = 0;       // In seconds.
   std::int64_t last_position_ = -1;
   std::int64_t next_position_ = -1;
   bool last_was_corrupt_ = false;
-  std::map<int, double> video_ends_;  // By track, in its ticks.
 };
 
 }  // namespace cuvio::detail

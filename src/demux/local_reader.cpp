@@ -42,6 +42,7 @@ class LocalReader : public AvReader {
   explicit LocalReader(const Input& input) : source_(InputAccess::open(input)) {}
 
   bool seekable() const noexcept override { return source_->seekable(); }
+  bool is_local() const noexcept override { return true; }
 
  private:
   std::string connect(AVFormatContext& container, AvDictionary& options) override {

@@ -35,6 +35,7 @@ class Builder {
                         .seek_time = packet.pts != no_timestamp ? packet.pts : packet.dts,
                         .size = static_cast<std::uint32_t>(size),
                         .void_picture = true});
+    holes_ += packet.follows_hole ? 1 : 0;
     detours_.push(packet);
     take_pictures();
   }
@@ -58,8 +59,9 @@ class Builder {
       sources.push_back(picture.source);
       frames.push_back(picture.frame);
     }
-    return {
-        std::move(packets_), std::move(entries_), std::move(sources), {std::move(frames), track_.time_base}};
+    return {std::move(packets_), std::move(entries_),
+            std::move(sources),  {std::move(frames), track_.time_base},
+            lost_pictures_,      holes_};
   }
 
  private:
@@ -86,6 +88,7 @@ class Builder {
     record.void_picture = false;
     record.second_field = picture.second_field;
     record.skippable = picture.disposable && !brings_headers && !new_extradata;
+    lost_pictures_ += coded.lost ? 1 : 0;
     if (!coded.gives_frame()) return;
     const std::size_t entry = entries_.size() - (picture.leading && leading_needs_earlier_entry_ ? 2 : 1);
     shown_.push_back({picture.order,
@@ -103,6 +106,8 @@ class Builder {
   std::vector<EntryRecord> entries_;
   std::vector<ShownPicture> shown_;
   bool leading_needs_earlier_entry_ = false;
+  std::int64_t lost_pictures_ = 0;
+  std::int64_t holes_ = 0;
 };
 
 }  // namespace

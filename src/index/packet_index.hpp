@@ -46,6 +46,8 @@ struct PacketIndex {
   std::vector<EntryRecord> entries;
   std::vector<FramePlace> sources;  ///< By frame number.
   FrameIndex frames;
+  std::int64_t lost_pictures = 0;  ///< Their packets are there, but so damaged that they have no number.
+  std::int64_t holes = 0;
 };
 
 }  // namespace cuvio::detail

@@ -1,5 +1,7 @@
 #include "read/damage_report.hpp"
 
+#include <algorithm>
+
 #include "base/fail.hpp"
 #include "base/log.hpp"
 
@@ -8,14 +10,28 @@ namespace cuvio::detail {
 void DamageReport::note_frame(const FrameProperties& frame) {
   last_ = frame;
   if (!frame.damaged) return;
-  const bool is_news = status_.damaged_frames++ + status_.lost_frames == 0;
+  const bool is_news = is_sound();
+  ++status_.damaged_frames;
   report(fmt::format("it is damaged at {:.3f} s", frame.seconds()), is_news);
 }
 
-void DamageReport::note_lost(std::int64_t frames) {
-  const bool is_news = status_.damaged_frames + status_.lost_frames == 0;
-  status_.lost_frames += frames;
-  if (frames > 0) report("it is damaged, and frames are lost" + place(), is_news);
+void DamageReport::note_lost(Losses losses) {
+  const bool is_news = is_sound();
+  status_.lost_frames += losses.frames;
+  status_.holes += losses.holes;
+  if (losses.frames > 0 || losses.holes > 0) report(losses, place(), is_news);
+}
+
+void DamageReport::note_in_all(Losses losses) {
+  const bool is_news = is_sound();
+  status_.lost_frames = std::max(status_.lost_frames, losses.frames);
+  status_.holes = std::max(status_.holes, losses.holes);
+  if (losses.frames > 0 || losses.holes > 0) report(losses, "", is_news);
+}
+
+void DamageReport::report(Losses losses, const std::string& place, bool is_news) const {
+  report((losses.frames > 0 ? "it is damaged, and frames are lost" : "a part of it is missing") + place,
+         is_news);
 }
 
 void DamageReport::note_truncation() {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "cuvio/video_reader.hpp"
+#include "schedule/damage_tracker.hpp"
 
 namespace cuvio::detail {
 
@@ -17,10 +18,15 @@ class DamageReport {
 
   /// For each frame that is about to be handed out.
   void note_frame(const FrameProperties& frame);
-  void note_lost(std::int64_t frames);
+  void note_lost(Losses losses);
   void note_truncation();
 
+  /// For what the index has found in the whole file, some of which may have been noted before.
+  void note_in_all(Losses losses);
+
  private:
+  bool is_sound() const { return status_.damaged_frames + status_.lost_frames + status_.holes == 0; }
+  void report(Losses losses, const std::string& place, bool is_news) const;
   std::string place() const;
   void report(const std::string& finding, bool is_news) const;
 

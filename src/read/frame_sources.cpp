@@ -33,9 +33,9 @@ std::optional<Frame> SequentialFrames::read() {
 
 SequentialFrames::Outcome SequentialFrames::decode() {
   try {
-    return {scheduler_->next(), scheduler_->take_lost_frames(), nullptr};
+    return {scheduler_->next(), scheduler_->take_losses(), nullptr};
   } catch (...) {
-    return {std::nullopt, 0, std::current_exception()};
+    return {std::nullopt, {}, std::current_exception()};
   }
 }
 
@@ -53,7 +53,7 @@ std::optional<Frame> SelectedFrames::read() {
     if (selection_.is_lost(ended)) {
       const std::int64_t number = selection_.skip();
       if (is_optional_()) return Frame{};
-      damage_.note_lost(1);
+      damage_.note_lost({.frames = 1});
       // What is lost is passed over in reading on, as it is in reading through.
       if (selection_.reads_on()) continue;
       fail(ErrorCode::invalid_data, "frame {} is too damaged to be decoded", number);

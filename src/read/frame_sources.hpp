@@ -49,7 +49,7 @@ class SequentialFrames final : public FrameSource {
   /// A frame, the end or an error.
   struct Outcome {
     std::optional<Frame> frame;
-    std::int64_t lost_before = 0;
+    Losses lost_before;
     std::exception_ptr failure;
   };
 

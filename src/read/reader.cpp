@@ -101,10 +101,15 @@ std::optional<Frame> Reader::read_waiting() {
   if (frame) {
     damage_.note_frame(*frame);
     ++status_.frames;
-  } else if (demuxer_.truncated()) {
-    damage_.note_truncation();
+  } else {
+    note_damage_of_file();
   }
   return frame;
+}
+
+void Reader::note_damage_of_file() {
+  if (demuxer_.truncated()) damage_.note_truncation();
+  if (index_) damage_.note_in_all({index_->lost_pictures, index_->holes});
 }
 
 std::optional<Frame> Reader::finished(std::optional<Frame> frame) const {
@@ -135,6 +140,8 @@ void Reader::seek(std::int64_t number) {
 void Reader::select(FrameNumbers numbers, Waiting wish) {
   if (deinterlacing_) numbers = deinterlacing_->select(numbers, index());
   read_from(Selection::of(index(), numbers), wish);
+  // Numbers and times were picked from what is left, wherever in the file the damage is.
+  if (!numbers.empty()) note_damage_of_file();
 }
 
 void Reader::read_from(Selection selection, Waiting wish) {

@@ -64,6 +64,7 @@ class Reader {
   SchedulerSettings scheduler_settings() const;
   void read_from(Selection selection, Waiting wish);
   void drop_source();
+  void note_damage_of_file();
 
   Demuxer& demuxer_;
   const ReaderOptions options_;

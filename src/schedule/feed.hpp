@@ -14,6 +14,7 @@ struct DuePicture {
   bool certain = true;  ///< If no frame comes, that is damage.
   bool disposable = false;
   bool follows_loss = false;
+  int holes = 0;  ///< Of the container, since the picture before.
 };
 
 /// A packet on its way to the scheduler.

@@ -82,10 +82,6 @@ int Scheduler::engines_used() const {
   return engines_used_;
 }
 
-std::int64_t Scheduler::take_lost_frames() noexcept {
-  return damage_.lost_frames() - std::exchange(lost_frames_taken_, damage_.lost_frames());
-}
-
 // ---- Feeding
 
 void Scheduler::feed() {

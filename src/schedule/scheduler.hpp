@@ -57,8 +57,8 @@ class Scheduler {
   /// The most engines, or software decoders, that were at work at one time.
   int engines_used() const;
 
-  /// By how much the count of lost frames has changed since the last call. For the thread that calls next().
-  std::int64_t take_lost_frames() noexcept;
+  /// See DamageTracker. For the thread that calls next().
+  Losses take_losses() noexcept { return damage_.take_losses(); }
 
  private:
   struct Segment {
@@ -145,7 +145,6 @@ class Scheduler {
   std::int64_t frames_taken_ = 0;
 
   DamageTracker damage_;
-  std::int64_t lost_frames_taken_ = 0;
 
   int max_workers_;  // 0 until the first decoder has told.
   int workers_ = 0;

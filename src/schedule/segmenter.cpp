@@ -22,6 +22,7 @@ std::optional<Piece> Segmenter::next(CutAdvice advice) {
       return std::nullopt;
     } else if (std::optional<Packet> packet = packets_()) {
       if (packet->track != track_) return Piece{std::move(*packet), Piece::Kind::other_track};
+      holes_ += packet->follows_hole ? 1 : 0;
       pictures_.push(*packet, advice.wanted);
     } else {
       pictures_.finish();
@@ -78,8 +79,12 @@ void Segmenter::emit(const CodedPicture& coded, bool shown_here) {
   piece.packet.discard = piece.packet.discard || !shown_here;
   if (piece.gives_frame || (shown_here && coded.lost)) {
     const Picture& picture = coded.picture;
-    piece.due = {coded.packet.pts, picture.order, !picture.may_be_skipped || coded.packet.damaged,
-                 picture.disposable, coded.packet.follows_loss};
+    piece.due = {coded.packet.pts,
+                 picture.order,
+                 !picture.may_be_skipped || coded.packet.damaged,
+                 picture.disposable,
+                 coded.packet.follows_loss,
+                 std::exchange(holes_, 0)};
   }
   if (piece.gives_frame) {
     ++frames_;

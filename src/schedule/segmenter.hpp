@@ -32,6 +32,7 @@ class Segmenter : public Feed {
   StreamHeaders headers_;
   std::deque<Piece> pieces_;
   bool ended_ = false;
+  int holes_ = 0;
 
   bool has_segment_ = false;
   std::size_t frames_ = 0;
