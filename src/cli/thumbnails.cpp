@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include "console.hpp"
 #include "cuvio/error.hpp"
@@ -73,6 +75,30 @@ void paste(const Frame& tile, int column, int row, const Frame& sheet) {
   }
 }
 
+/// Nothing if the frame that is due is lost. A strict reader's refusal is passed on.
+std::optional<Frame> read_unless_lost(VideoReader& reader, bool strict) {
+  const std::int64_t lost = reader.status().lost_frames;
+  try {
+    return reader.read();
+  } catch (const Error&) {
+    if (strict || reader.status().lost_frames == lost) throw;
+    return std::nullopt;
+  }
+}
+
+/// A frame near a lost one. Damage comes in runs, so the steps grow.
+Frame neighbor_of(std::int64_t number, VideoReader& reader, const std::string& name) {
+  const std::int64_t last = reader.index().size() - 1;
+  for (std::int64_t distance = 1; distance <= 2 * last; distance *= 2) {
+    for (const std::int64_t other : {number + distance, number - distance}) {
+      reader.select({std::clamp<std::int64_t>(other, 0, last)});
+      if (const std::optional<Frame> frame = read_unless_lost(reader, false)) return *frame;
+    }
+  }
+  throw Error(ErrorCode::invalid_data,
+              fmt::format("{}: frame {} and those around it are too damaged to be decoded", name, number));
+}
+
 ExitStatus run(const ThumbnailFlags& flags) {
   ContextStart context(flags.reading);
   Demuxer demuxer = flags.reading.open(flags.input);
@@ -86,6 +112,7 @@ ExitStatus run(const ThumbnailFlags& flags) {
   PictureWriter writer(flags.output, {.overwrite = flags.overwrite, .input = flags.input, .numbered = false});
   options.context = context.get();
   options.transform = tile_options(track.video, flags.tile);
+  const std::string name = demuxer.name();
   VideoReader reader(std::move(demuxer), options);
   const std::stop_callback on_interrupt(interrupt_token(), [&reader] { reader.interrupt(); });
 
@@ -93,14 +120,19 @@ ExitStatus run(const ThumbnailFlags& flags) {
   const int count = static_cast<int>(
       std::clamp<std::int64_t>(reader.index().size(), 1, flags.grid.width * flags.grid.height));
   const int columns = std::min(count, flags.grid.width);
-  reader.select(reader.index().evenly_spaced(count));
+  const FrameNumbers numbers = reader.index().evenly_spaced(count);
   Frame sheet;
-  int place = 0;
-  for (const Frame& tile : reader) {
+  const auto put = [&](const Frame& tile, int place) {
     if (!sheet) sheet = blank_sheet(tile, columns, (count + columns - 1) / columns);
     paste(tile, place % columns, place / columns, sheet);
-    ++place;
+  };
+  std::vector<int> lost;
+  reader.select(numbers);
+  for (int place = 0; place < count; ++place) {
+    const std::optional<Frame> tile = read_unless_lost(reader, options.strict);
+    tile ? put(*tile, place) : lost.push_back(place);
   }
+  for (const int place : lost) put(neighbor_of(numbers[place], reader, name), place);
   writer.write(sheet);
   writer.finish();
   print_notice(fmt::format("{}: {} of {} frames, {}x{}", flags.output, count, reader.index().size(),
