@@ -81,6 +81,7 @@ AvReader::Container AvReader::open(bool low_latency) {
   require_few_tracks(*container);
 
   display_tags_ = read_display_tags(*container);
+  edit_lists_.emplace(*container);
 
   if (!seekable() && (low_latency || live())) shorten_probing(*container, low_latency);
   probe(*container);

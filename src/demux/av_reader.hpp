@@ -9,6 +9,7 @@
 #include "cuvio/error.hpp"
 #include "cuvio/input.hpp"
 #include "demux/display_tags.hpp"
+#include "demux/edit_lists.hpp"
 #include "demux/integrity.hpp"
 #include "ffmpeg/av.hpp"
 
@@ -52,6 +53,7 @@ class AvReader {
   void interrupt() noexcept;
 
   // Of the container that was opened last.
+  const EditLists& edit_lists() const { return edit_lists_.value(); }
   Integrity& integrity() { return integrity_.value(); }
 
  protected:
@@ -110,6 +112,7 @@ class AvReader {
                         AVDictionary** options) noexcept;
 
   std::optional<Integrity> integrity_;
+  std::optional<EditLists> edit_lists_;
   std::string missing_part_;  // The last one, which may be tried again.
   AVFormatContext* container_ = nullptr;
   DisplayTags display_tags_;

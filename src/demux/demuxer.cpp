@@ -81,7 +81,7 @@ class Demuxer::Impl {
       const auto index = static_cast<std::size_t>(packet->stream_index);
       const detail::Integrity::Findings findings = reader->integrity().inspect(*packet);
       if (index >= selected.size()) note_late_track(*streams()[index]);
-      if (index >= selected.size() || !selected[index]) continue;
+      if (index >= selected.size() || !selected[index] || !reader->edit_lists().place(*packet)) continue;
       Packet read =
           detail::PacketPayload::from_av(std::move(packet), detail::from_av(streams()[index]->time_base));
       read.follows_loss = findings.follows_loss;
