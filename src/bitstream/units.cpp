@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iterator>
+#include <utility>
 
 namespace cuvio::detail {
 namespace {
@@ -41,6 +43,13 @@ void take_units(ByteSpan& data, std::size_t length_bytes, std::size_t count, std
   }
 }
 
+/// Some phones put one length before several units, with start codes between them. The first is a header.
+bool holds_several_units(ByteSpan unit) {
+  constexpr std::size_t max_header_bytes = 1024;
+  const ByteSpan head = unit.first(std::min(unit.size(), max_header_bytes));
+  return find_start_code(head, 0) < head.size();
+}
+
 /// Removes a big-endian number from the front of `data`.
 std::uint32_t take_number(ByteSpan& data, std::size_t bytes) {
   const std::uint32_t number = BitReader(data).bits(8 * static_cast<int>(bytes));
@@ -66,6 +75,12 @@ std::vector<ByteSpan> Framing::split(ByteSpan data) const {
   if (length_bytes == 0) return split_at_start_codes(data);
   std::vector<ByteSpan> units;
   take_units(data, length_bytes, SIZE_MAX, units);
+  if (std::ranges::none_of(units, holds_several_units)) return units;
+  for (const ByteSpan unit : std::exchange(units, {})) {
+    const std::size_t first_end = find_start_code(unit, 0);
+    if (first_end > 0) units.push_back(unit.first(first_end));
+    std::ranges::copy(split_at_start_codes(unit), std::back_inserter(units));
+  }
   return units;
 }
 

@@ -105,10 +105,7 @@ class NvdecSession : public DecodeSession {
     label_ = PacketLabel::of(packet, setup_.headers);
     if (std::exchange(lost_packet_, false) && !packet.key_frame) label_.properties.damaged = true;
     const ByteSpan bytes = setup_.headers.with_start_codes(packet, scratch_);
-    // Saying that the picture is whole makes the callbacks come now, while its label is at hand.
-    packet_displayed_ = false;
-    parse({CUVID_PKT_ENDOFPICTURE, bytes.size(), bytes.data(), 0});
-    if (codec_.id == AV_CODEC_ID_VP9 && !packet_displayed_) repeat_vp9_reference(bytes);
+    codec_.id == AV_CODEC_ID_VP9 ? parse_vp9(bytes) : parse_picture(bytes);
     if (!has_decoded_ && packet.key_frame && ++ignored_key_frames_ >= max_ignored_key_frames)
       refuse_silent_stream();
   }
@@ -163,7 +160,7 @@ class NvdecSession : public DecodeSession {
   void start_run() {
     labels_.fill({.properties = {}, .discard = true});
     vp9_surfaces_.fill(-1);
-    run_has_pictures_ = lost_packet_ = false;
+    run_has_pictures_ = lost_packet_ = is_hidden_ = false;
   }
 
   void close_parser() noexcept {
@@ -185,6 +182,27 @@ class NvdecSession : public DecodeSession {
     decoder_failed_ = true;
     if (failure) std::rethrow_exception(failure);
     throw_cuda_error(status, "parse a packet for NVDEC");
+  }
+
+  /// Saying that the picture is whole makes the callbacks come now, while its label is at hand.
+  void parse_picture(ByteSpan bytes) { parse({CUVID_PKT_ENDOFPICTURE, bytes.size(), bytes.data(), 0}); }
+
+  /// The parser passes over a frame that shows a reference picture again, and takes a superframe with one for
+  /// damaged. So it is never given such a frame.
+  void parse_vp9(ByteSpan packet) {
+    std::vector<ByteSpan> frames = split_vp9_frames(packet);
+    const std::optional<int> slot = read_vp9_header(frames.back()).repeated_slot;
+    if (!slot) return parse_picture(packet);
+    frames.pop_back();
+    is_hidden_ = true;
+    for (const ByteSpan frame : frames) {
+      if (!frame.empty() && !read_vp9_header(frame).repeated_slot) parse_picture(frame);
+    }
+    is_hidden_ = false;
+    CUVIDPARSERDISPINFO picture{};
+    picture.picture_index = vp9_surfaces_[*slot];
+    picture.progressive_frame = 1;
+    on_display(picture);
   }
 
   [[noreturn]] void refuse_silent_stream() const {
@@ -282,20 +300,9 @@ class NvdecSession : public DecodeSession {
     }
   }
 
-  /// The parser passes over VP9's frames that show a reference picture again.
-  void repeat_vp9_reference(ByteSpan packet) {
-    const std::optional<int> slot = read_vp9_header(split_vp9_frames(packet).back()).repeated_slot;
-    if (!slot) return;
-    CUVIDPARSERDISPINFO picture{};
-    picture.picture_index = vp9_surfaces_[*slot];
-    picture.progressive_frame = 1;
-    on_display(picture);
-  }
-
   int on_display(CUVIDPARSERDISPINFO& picture) {
     const auto index = static_cast<std::size_t>(picture.picture_index);
-    if (!decoder_ || index >= labels_.size()) return 1;
-    packet_displayed_ = true;
+    if (!decoder_ || index >= labels_.size() || is_hidden_) return 1;
     const PacketLabel& label = codec_.reorders ? labels_[index] : label_;
     if (!label.discard) waiting_.push_back({picture, label});
     while (waiting_.size() > (setup_.options.low_latency ? 0 : pictures_in_flight)) deliver_next();
@@ -363,7 +370,7 @@ class NvdecSession : public DecodeSession {
   ByteVector scratch_;
 
   bool lost_packet_ = false;  // The next picture is marked for it.
-  bool packet_displayed_ = false;
+  bool is_hidden_ = false;    // The VP9 frame that is being parsed.
   bool has_decoded_ = false;
   bool run_has_pictures_ = false;
   int ignored_key_frames_ = 0;

@@ -77,6 +77,22 @@ Maker with_packets_changed(const Maker& make, const std::function<void(Packet&)>
   };
 }
 
+/// Gives a packet's units one length for all, with start codes between them, as some phones do.
+void join_units(Packet& packet) {
+  const detail::Framing lengths{4};
+  detail::ByteVector joined{0x09, 0xf0};  // An access unit delimiter.
+  for (const detail::ByteSpan unit : lengths.split(packet.data())) detail::Framing{}.append(unit, joined);
+  detail::ByteVector bytes;
+  lengths.append(joined, bytes);
+  Packet changed(bytes);
+  changed.pts = packet.pts;
+  changed.dts = packet.dts;
+  changed.duration = packet.duration;
+  changed.time_base = packet.time_base;
+  changed.key_frame = packet.key_frame;
+  packet = changed;
+}
+
 Maker without_its_start(const Maker& make) {
   return [=](const std::string& path) {
     make(path);
@@ -115,6 +131,7 @@ std::vector<ClipKind> all_kinds() {
        with_packets_changed(encoded(x264 + "-g 999"), [](Packet& packet) { packet.key_frame = true; })},
       {"h264_timed_in_decoding_order.mp4", true,
        with_packets_changed(encoded(x264), [](Packet& packet) { packet.pts = packet.dts += 10000; })},
+      {"h264_joined_units.mp4", true, with_packets_changed(encoded(x264, 60), join_units)},
       {"h264_from_mid_group.ts", true, without_its_start(encoded(x264_open))},
       {"h264_from_mid_refresh.ts", false, without_its_start(encoded(x264 + "-bf 0 -intra-refresh 1"))},
       {"hevc_open.mp4", true, encoded(x265)},
