@@ -71,7 +71,9 @@ AvOutput make_av_output(const AVOutputFormat& format, const Tags& tags) {
 }
 
 OutputStream::OutputStream(AVFormatContext& output, const Track& track)
-    : least_step_((output.oformat->flags & AVFMT_TS_NONSTRICT) != 0 ? 0 : 1) {
+    : has_short_times_(container_traits(output.oformat->name).is_iso_media &&
+                       (track.kind == TrackKind::video || track.kind == TrackKind::audio)),
+      least_step_((output.oformat->flags & AVFMT_TS_NONSTRICT) != 0 ? 0 : 1) {
   const AvCodecParameters parameters = parameters_of(track);
   stream_ = allocated(avformat_new_stream(&output, nullptr));
   check_av(avcodec_parameters_copy(stream_->codecpar, parameters.get()), "copy codec parameters");
@@ -91,9 +93,21 @@ AvPacket OutputStream::place(const Packet& packet) {
   if (placed->dts == no_timestamp) placed->dts = last_dts_ == no_timestamp ? 0 : last_dts_ + last_duration_;
   if (last_dts_ != no_timestamp) placed->dts = std::max(placed->dts, last_dts_ + least_step_);
   placed->pts = std::max(placed->pts, placed->dts);
+  if (has_short_times_) require_room_for_gap(*placed);
   last_dts_ = placed->dts;
   last_duration_ = placed->duration;
   return placed;
+}
+
+/// libavformat would refuse such a gap with no reason given, or close it in this track alone.
+void OutputStream::require_room_for_gap(const AVPacket& packet) const {
+  const auto ticks = [](std::int64_t time) { return static_cast<double>(time); };
+  const double step = last_dts_ == no_timestamp ? 0 : ticks(packet.dts) - ticks(last_dts_);
+  const double gap = std::max(step, ticks(packet.pts) - ticks(packet.dts));
+  if (gap < INT32_MAX) return;
+  fail(ErrorCode::unsupported,
+       "the times have a gap of {:.0f} s, which is longer than MP4 and MOV can hold; write Matroska instead",
+       gap * time_base().value());
 }
 
 }  // namespace cuvio::detail

@@ -29,7 +29,10 @@ class OutputStream {
   AvPacket place(const Packet& packet);
 
  private:
+  void require_room_for_gap(const AVPacket& packet) const;
+
   AVStream* stream_;
+  bool has_short_times_;  // The container stores their differences in 32 bits.
   int least_step_;
   std::int64_t last_dts_ = no_timestamp;
   std::int64_t last_duration_ = 0;
