@@ -1,6 +1,7 @@
 #include "demux/h264_probe.hpp"
 
 #include "demux/input_kind.hpp"
+#include "ffmpeg/log.hpp"
 #include "ffmpeg/packets.hpp"
 
 namespace cuvio::detail {
@@ -16,6 +17,7 @@ bool read_h264_headers(AVCodecParameters& parameters, const Packet& packet) {
   check_av(avcodec_parameters_to_context(decoder.get(), &parameters), "read the H.264 headers");
   // The decoder has published the format by the time it asks for a picture's memory.
   decoder->get_buffer2 = [](AVCodecContext*, AVFrame*, int) { return AVERROR_EXIT; };
+  decoder->log_level_offset = silent_log_offset;  // It would report that refusal as an error.
   if (avcodec_open2(decoder.get(), codec, nullptr) < 0) return true;
   avcodec_send_packet(decoder.get(), PacketPayload::to_av(packet).get());
   if (decoder->pix_fmt == AV_PIX_FMT_NONE) return false;
