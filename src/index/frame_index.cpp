@@ -13,7 +13,10 @@ using detail::fail;
 // A time that was printed to the microsecond, or summed from fractions, still finds its frame.
 constexpr double slack_seconds = 1e-6;
 
-constexpr std::int64_t max_samples = 100'000'000;
+/// More would only repeat frames, and take seconds that nothing can interrupt.
+std::int64_t max_samples(const FrameIndex& index) {
+  return std::max<std::int64_t>(1'000'000, 10 * index.size());
+}
 
 }  // namespace
 
@@ -80,8 +83,9 @@ FrameNumbers FrameIndex::at_rate(double fps, double start, double end) const {
     fail(ErrorCode::invalid_argument, "the end, {} s, is not after the start, {} s", end, start);
   at_time(start);
   end = std::min(end, end_seconds());
-  if ((end - start) * fps > max_samples) {
-    fail(ErrorCode::invalid_argument, "{} frames a second would be over {} frames", fps, max_samples);
+  if ((end - start) * fps > static_cast<double>(max_samples(*this))) {
+    fail(ErrorCode::invalid_argument, "{} frames a second would be over {} frames, and the video has {}", fps,
+         max_samples(*this), size());
   }
   // Containers round timestamps to their ticks, so a frame can be due up to half a tick before its own.
   const double rounding = std::min(time_base_.value() / 2, 0.001);
@@ -94,7 +98,8 @@ FrameNumbers FrameIndex::at_rate(double fps, double start, double end) const {
 }
 
 FrameNumbers FrameIndex::evenly_spaced(std::int64_t count) const {
-  if (count < 0 || count > max_samples) fail(ErrorCode::invalid_argument, "cannot pick {} frames", count);
+  if (count < 0 || count > max_samples(*this))
+    fail(ErrorCode::invalid_argument, "cannot pick {} frames of a video that has {}", count, size());
   if (count > 0) (*this)[0];
   FrameNumbers numbers;
   for (std::int64_t part = 0; part < count; ++part) numbers.push_back((2 * part + 1) * size() / (2 * count));

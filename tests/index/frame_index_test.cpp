@@ -45,6 +45,8 @@ TEST(FrameIndex, RefusesWhatItLacks) {
   EXPECT_TRUE(throws(ErrorCode::out_of_range, "no frame -1", [] { six.seconds(-1); }));
   EXPECT_TRUE(throws(ErrorCode::invalid_argument, "stride", [] { six.range(0, 3, 0); }));
   EXPECT_TRUE(throws(ErrorCode::invalid_argument, "rate", [] { six.at_rate(0, 1); }));
+  EXPECT_TRUE(throws(ErrorCode::invalid_argument, "over 1000000 frames", [] { six.at_rate(4e6, 1); }));
+  EXPECT_TRUE(throws(ErrorCode::invalid_argument, "cannot pick", [] { six.evenly_spaced(4'000'000); }));
   EXPECT_TRUE(throws(ErrorCode::invalid_argument, "not after the start", [] { six.between(1.5, 1.2); }));
 }
 
