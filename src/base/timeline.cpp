@@ -26,7 +26,9 @@ constexpr int disorder_per_step = 32;
 
 bool is_time(std::int64_t ticks) { return ticks >= -max_ticks && ticks <= max_ticks; }
 
-Timeline::Rules rules_for(const Track& track) {
+}  // namespace
+
+Timeline::Rules Timeline::Rules::of(const Track& track) {
   constexpr double patience_seconds = 2;
   const Rational rate = track.video.frame_rate.known() ? track.video.frame_rate : Rational{25, 1};
   return {.usual_duration = to_ticks(rate.inverse().value(), track.time_base),
@@ -34,10 +36,6 @@ Timeline::Rules rules_for(const Track& track) {
           .patience = to_ticks(patience_seconds, track.time_base),
           .start = to_ticks(track.start_seconds.value_or(0), track.time_base)};
 }
-
-}  // namespace
-
-Timeline::Timeline(const Track& track) : Timeline(rules_for(track)) {}
 
 Timeline::Timeline(const Rules& rules)
     : rules_(rules),
@@ -75,7 +73,8 @@ std::int64_t Timeline::place(std::int64_t pts, std::int64_t following) {
   const bool was_repeated = std::exchange(was_repeated_, step == 0);
   if (pts + offset_ > last_) return pts + offset_;
   // With no more to go by, one repeat is taken for an extra frame, and several for a clock that stands still.
-  if (pts + offset_ == last_ && !was_repeated && following == no_timestamp && step == 0) return last_ + 1;
+  const bool is_extra = step == 0 && !was_repeated && following == no_timestamp && !rules_.shows_repeats;
+  if (is_extra && pts + offset_ == last_) return last_ + 1;
   return place_behind(pts + offset_, step);
 }
 

@@ -25,12 +25,16 @@ class Timeline {
 
     /// The first frame's time, if nothing tells it.
     std::int64_t start = 0;
+
+    /// Whether a frame that repeats the last one's time is meant to be shown for its whole duration.
+    bool shows_repeats = false;
+
+    /// For a track of a file. They are patient, since the file's other tracks may have gone on as before.
+    static Rules of(const Track& track);
   };
 
   explicit Timeline(const Rules& rules);
-
-  /// For a track of a file. It is patient, since the file's other tracks may have gone on as before.
-  explicit Timeline(const Track& track);
+  explicit Timeline(const Track& track) : Timeline(Rules::of(track)) {}
 
   /// Whether the time of the frame after would help to place a frame that has this one.
   bool is_doubtful(std::int64_t pts) const;

@@ -27,6 +27,7 @@ constexpr std::int64_t telling_zeros = 4096;
 
 constexpr std::int64_t max_ogg_page_bytes = 65307;
 constexpr int avi_chunk_header_bytes = 8;
+constexpr double max_avi_skew = 1;  // In seconds.
 constexpr double max_reordered_frames = 17;
 
 }  // namespace
@@ -35,7 +36,7 @@ template <class Look>
 auto Integrity::looking_back(Look look) const {
   AVIOContext* const io = container_->pb;
   const std::int64_t position = avio_tell(io);
-  const auto found = look(reading_from(*io));
+  auto found = look(reading_from(*io));
   if (io->seekable != 0) avio_seek(io, position, SEEK_SET);
   return found;
 }
@@ -72,7 +73,8 @@ Integrity::Findings Integrity::inspect(AVPacket& packet) {
 
   bool is_loss = type == AVMEDIA_TYPE_VIDEO && kind_ == InputKind::avi && follows_avi_hole(packet, stream);
   if (avi_lag_ > 0) {
-    for (std::int64_t* ticks : {&packet.pts, &packet.dts}) shift(*ticks, from_av(stream.time_base), avi_lag_);
+    const double lag = type == AVMEDIA_TYPE_AUDIO ? lag_of_avi_sound(packet, stream, track) : avi_lag_;
+    for (std::int64_t* ticks : {&packet.pts, &packet.dts}) shift(*ticks, from_av(stream.time_base), lag);
   }
   if (type == AVMEDIA_TYPE_VIDEO || type == AVMEDIA_TYPE_AUDIO)
     is_loss = follows_loss(packet, stream, track) || is_loss;
@@ -109,11 +111,38 @@ bool Integrity::follows_avi_hole(const AVPacket& packet, AVStream& stream) {
   return true;
 }
 
+/// A hole takes about as much of the sound as of the video. The index tells exactly how much.
+double Integrity::lag_of_avi_sound(const AVPacket& packet, AVStream& stream, TrackState& track) const {
+  if (track.video_lag == avi_lag_) return track.lag;
+  const std::int64_t chunk = packet.pos - avi_chunk_header_bytes;
+  const auto entry = [&](int number) -> const AVIndexEntry& {
+    return *avformat_index_get_entry(&stream, number);
+  };
+  int number = 0;
+  const int count = avformat_index_get_entries_count(&stream);
+  for (int end = count; number < end;) {
+    const int middle = number + (end - number) / 2;
+    entry(middle).pos < chunk ? number = middle + 1 : end = middle;
+  }
+  if (packet.dts == AV_NOPTS_VALUE || number == count || entry(number).pos != chunk) return avi_lag_;
+  track.video_lag = track.lag = avi_lag_;
+  // At a constant bitrate the index counts bytes, where packets count blocks.
+  const Rational time_base = from_av(stream.time_base);
+  for (const int unit : {1, std::max(1, stream.codecpar->block_align)}) {
+    const double lag =
+        to_seconds(entry(number).timestamp / unit, time_base) - to_seconds(packet.dts, time_base);
+    if (std::abs(lag - avi_lag_) < max_avi_skew) return track.lag = lag;
+  }
+  return track.lag;
+}
+
 /// The bytes or the error may be another track's, so time must be missing too.
 bool Integrity::follows_loss(const AVPacket& packet, const AVStream& stream, TrackState& track) {
   const bool had_error = std::exchange(track.read_errors, read_errors_) != read_errors_;
   const bool had_skip = std::exchange(track.skips, skips_) != skips_;
-  const std::int64_t position = packet.pos >= 0 ? std::exchange(track.position, packet.pos) : -1;
+  // In Ogg the first packet after a hole has the time that was due, so the gap shows one packet late.
+  const std::int64_t position = kind_ == InputKind::ogg ? track.earlier_position : track.position;
+  if (packet.pos >= 0) track.earlier_position = std::exchange(track.position, packet.pos);
 
   // Matroska stores only the times at which pictures are shown, which are out of order.
   const bool is_video = stream.codecpar->codec_type == AVMEDIA_TYPE_VIDEO;
@@ -132,11 +161,13 @@ bool Integrity::follows_loss(const AVPacket& packet, const AVStream& stream, Tra
 }
 
 bool Integrity::is_broken_between(std::int64_t start, std::int64_t end) const {
-  if (!can_look_back_ || start < 0 || end <= start || (kind_ != InputKind::ogg && kind_ != InputKind::asf))
+  if (!can_look_back_ || start < 0 || end < start || (kind_ != InputKind::ogg && kind_ != InputKind::asf))
     return false;
+  // After a hole, ASF's demuxer gives its packets the position at which it lost its way.
+  const std::int64_t reached = std::max(end, avio_tell(container_->pb));
   return !looking_back([&](const ReadAt& read) {
     return kind_ == InputKind::ogg ? has_ogg_pages(read, start, end)
-                                   : has_asf_packets(read, start, end, container_->packet_size);
+                                   : has_asf_packets(read, start, reached, container_->packet_size);
   });
 }
 

@@ -45,13 +45,17 @@ class Integrity {
   struct TrackState {
     double end = NAN;  ///< In seconds.
     std::int64_t position = -1;
+    std::int64_t earlier_position = -1;
     int read_errors = 0;
     int skips = 0;
     int holes = 0;
+    double lag = 0;  ///< Of AVI's sound, as it was found when the video had `video_lag`.
+    double video_lag = 0;
   };
 
   void follow_position(const AVPacket& packet);
   bool follows_avi_hole(const AVPacket& packet, AVStream& stream);
+  double lag_of_avi_sound(const AVPacket& packet, AVStream& stream, TrackState& track) const;
   bool follows_loss(const AVPacket& packet, const AVStream& stream, TrackState& track);
   bool is_broken_between(std::int64_t start, std::int64_t end) const;
 

@@ -95,7 +95,7 @@ bool has_asf_packets(const ReadAt& read, std::int64_t start, std::int64_t end, s
   for (; start < end; start += packet_bytes) {
     if (read(start, 1) != flags) return false;
   }
-  return start == end;
+  return true;
 }
 
 }  // namespace cuvio::detail

@@ -19,7 +19,7 @@ bool has_ogg_pages(const ReadAt& read, std::int64_t start, std::int64_t end);
 /// Whether the last page in these last bytes of a file is cut off, or does not end its stream.
 bool lacks_ogg_end(std::string_view tail);
 
-/// Whether each data packet from the one at `start` to that at `end` begins as the first one does.
+/// Whether each data packet from the one at `start` until `end` begins as the first one does.
 bool has_asf_packets(const ReadAt& read, std::int64_t start, std::int64_t end, std::int64_t packet_bytes);
 
 }  // namespace cuvio::detail

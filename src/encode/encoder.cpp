@@ -71,7 +71,8 @@ class Timing {
         // Frames come as their writer wants them shown, so all but the least step back starts a new scene.
         timeline_({.usual_duration = ticks_of(1),
                    .second = rescale(1, {1, 1}, time_base_),
-                   .patience = ticks_of(2)}) {}
+                   .patience = ticks_of(2),
+                   .shows_repeats = true}) {}
 
   void stamp(Frame& frame) {
     if (frame.pts != no_timestamp && frame.time_base.known()) {

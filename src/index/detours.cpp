@@ -82,7 +82,7 @@ void Detours::strike_out(Watch& watch, double now) {
   std::size_t detour = 0;
   for (std::size_t index = 1; index < packets.size(); ++index) {
     const double back = time_of(*packets[index - 1]) - time_of(*packets[index]);
-    if (back > watch.leap / 2 && std::abs(back - watch.leap) < watch.least_leap) detour = index;
+    if (back > watch.leap / 2 && back < watch.leap + watch.least_leap) detour = index;
   }
   for (std::size_t index = 0; index < packets.size(); ++index) {
     Packet& packet = *packets[index];

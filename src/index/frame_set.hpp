@@ -50,6 +50,12 @@ class FrameSet {
     return slot < size_ && (*this)[slot] == number ? slot : size_;
   }
 
+  /// The same for the frame with that timestamp.
+  std::size_t slot_at(std::int64_t pts, const FrameIndex& index) const {
+    const std::size_t slot = partition_point([&](std::int64_t each) { return index[each].pts < pts; });
+    return slot < size_ && index[(*this)[slot]].pts == pts ? slot : size_;
+  }
+
  private:
   std::int64_t first_ = 0;
   std::size_t size_ = 0;

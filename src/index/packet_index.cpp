@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "base/fail.hpp"
-#include "base/timeline.hpp"
 #include "index/detours.hpp"
+#include "index/frame_clock.hpp"
 #include "index/picture_stream.hpp"
 
 namespace cuvio::detail {
@@ -16,6 +16,13 @@ struct ShownPicture {
   FramePlace source;
   FrameIndex::Entry frame;
 };
+
+void refine(std::vector<FrameIndex::Entry>& frames, int fineness) {
+  for (FrameIndex::Entry& frame : frames) {
+    frame.pts *= fineness;
+    frame.duration *= fineness;
+  }
+}
 
 class Builder {
  public:
@@ -47,20 +54,22 @@ class Builder {
     take_pictures();
     std::stable_sort(shown_.begin(), shown_.end(),
                      [](const ShownPicture& a, const ShownPicture& b) { return a.order < b.order; });
-    Timeline timeline(track_);
+    FrameClock clock(track_);
     std::vector<FramePlace> sources;
     std::vector<FrameIndex::Entry> frames;
     for (std::size_t number = 0; number < shown_.size(); ++number) {
       ShownPicture& picture = shown_[number];
       const bool sees_next = looks_ahead_ && number + 1 < shown_.size();
       packets_[picture.source.packet].frame = static_cast<std::int32_t>(number);
-      timeline.stamp(picture.frame.pts, picture.frame.duration,
-                     sees_next ? shown_[number + 1].frame.pts : no_timestamp);
+      const int fineness = clock.fineness();
+      clock.stamp(picture.frame.pts, picture.frame.duration,
+                  sees_next ? shown_[number + 1].frame.pts : no_timestamp);
+      if (clock.fineness() != fineness) refine(frames, clock.fineness());
       sources.push_back(picture.source);
       frames.push_back(picture.frame);
     }
     return {std::move(packets_), std::move(entries_),
-            std::move(sources),  {std::move(frames), track_.time_base},
+            std::move(sources),  {std::move(frames), clock.time_base()},
             lost_pictures_,      holes_};
   }
 
@@ -88,6 +97,11 @@ class Builder {
     record.void_picture = false;
     record.second_field = picture.second_field;
     record.skippable = picture.disposable && !brings_headers && !new_extradata;
+    // One field alone would be paired with the next picture's, so a frame is left out whole or not at all.
+    if (picture.second_field && coded.number > 0) {
+      bool& first_is_skippable = packets_[coded.number - 1].skippable;
+      record.skippable = first_is_skippable = record.skippable && first_is_skippable;
+    }
     lost_pictures_ += coded.lost ? 1 : 0;
     if (!coded.gives_frame()) return;
     const std::size_t entry = entries_.size() - (picture.leading && leading_needs_earlier_entry_ ? 2 : 1);

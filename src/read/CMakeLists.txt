@@ -1,2 +1,2 @@
 target_sources(cuvio_objects PRIVATE
-  batch_reading.cpp damage_report.cpp deinterlacing.cpp frame_sources.cpp reader.cpp video_reader.cpp)
+  batch_reading.cpp damage_report.cpp deinterlacing.cpp frame_sources.cpp playhead.cpp reader.cpp video_reader.cpp)

@@ -4,10 +4,11 @@
 #include <functional>
 #include <optional>
 
-#include "base/timeline.hpp"
 #include "demux/packet_source.hpp"
+#include "index/frame_clock.hpp"
 #include "index/packet_cursor.hpp"
 #include "read/damage_report.hpp"
+#include "read/playhead.hpp"
 #include "schedule/scheduler.hpp"
 #include "schedule/selection.hpp"
 
@@ -57,7 +58,7 @@ class SequentialFrames final : public FrameSource {
 
   PacketSource packets_;
   bool looks_ahead_;
-  Timeline timeline_;
+  FrameClock clock_;
   std::optional<Outcome> ahead_;
   bool has_begun_ = false;
 };
@@ -66,13 +67,19 @@ class SequentialFrames final : public FrameSource {
 class SelectedFrames final : public FrameSource {
  public:
   /// While `is_optional` says so, a frame that is lost is no damage, and comes as one with no pixels.
+  /// With `is_near`, the playhead has taken the request. It is told of each frame in any case.
   SelectedFrames(const Track& track, Settings settings, DamageReport& damage, PacketCursor& cursor,
-                 Selection selection, std::function<bool()> is_optional);
+                 Playhead& playhead, bool is_near, Selection selection, std::function<bool()> is_optional);
 
   std::optional<Frame> read() override;
 
  private:
+  std::optional<Frame> decode();
+
   PacketCursor& cursor_;
+  Playhead& playhead_;
+  std::size_t near_slots_;  // So many of the wanted frames come from the playhead.
+  std::size_t next_slot_ = 0;
   Selection selection_;
   std::function<bool()> is_optional_;
 };

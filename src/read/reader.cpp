@@ -68,9 +68,8 @@ Reader::Reader(Demuxer& demuxer, PacketSource packets, const ReaderOptions& opti
       pool_(context_) {
   if (options.deinterlace) deinterlacing_.emplace(context_, *options.deinterlace, demuxer.name());
   // Large outputs would fill the budget with too few frames to keep all engines busy.
-  if (deinterlacing_ || (context_.is_gpu() && enlarges(transform_, track_.video)))
-    late_stream_.emplace(context_);
-  waiting_ = late_stream_ ? Waiting::as_decoded : Waiting::transformed;
+  always_waits_as_decoded_ = deinterlacing_ || (context_.is_gpu() && enlarges(transform_, track_.video));
+  waiting_ = always_waits_as_decoded_ ? Waiting::as_decoded : Waiting::transformed;
   if (!packets) {
     packets = packets_of(demuxer);
     if (may_hold_packets(demuxer, options)) packets = without_detours(std::move(packets), {track_});
@@ -112,8 +111,10 @@ void Reader::note_damage_of_file() {
   if (index_) damage_.note_in_all({index_->lost_pictures, index_->holes});
 }
 
-std::optional<Frame> Reader::finished(std::optional<Frame> frame) const {
-  return frame && late_stream_ ? transform_.apply(*frame, *late_stream_) : std::move(frame);
+std::optional<Frame> Reader::finished(std::optional<Frame> frame) {
+  if (!frame || waiting_ == Waiting::transformed) return frame;
+  if (!late_stream_) late_stream_.emplace(context_);
+  return transform_.apply(*frame, *late_stream_);
 }
 
 const Transform* Reader::pending_transform() const noexcept {
@@ -128,6 +129,7 @@ const FrameIndex& Reader::index() {
   if (std::exchange(demuxer_moved_, true)) demuxer_.rewind();
   index_.emplace(PacketIndex::build(demuxer_, track_, {}, !options_.low_latency));
   cursor_.emplace(demuxer_, track_.index, *index_);
+  playhead_.emplace(*cursor_, track_, [this] { return scheduler_settings(); });
   return index_->frames;
 }
 
@@ -146,10 +148,11 @@ void Reader::select(FrameNumbers numbers, Waiting wish) {
 
 void Reader::read_from(Selection selection, Waiting wish) {
   drop_source();
-  waiting_ = late_stream_ ? Waiting::as_decoded : wish;
+  const bool is_near = playhead_->takes(selection.wanted());
+  waiting_ = always_waits_as_decoded_ || is_near ? Waiting::as_decoded : wish;
   source_ = std::make_unique<SelectedFrames>(
-      track_, [this] { return scheduler_settings(); }, damage_, *cursor_, std::move(selection),
-      [this] { return deinterlacing_ && deinterlacing_->asks_for_neighbor(); });
+      track_, [this] { return scheduler_settings(); }, damage_, *cursor_, *playhead_, is_near,
+      std::move(selection), [this] { return deinterlacing_ && deinterlacing_->asks_for_neighbor(); });
 }
 
 void Reader::drop_source() {
@@ -183,7 +186,8 @@ SchedulerSettings Reader::scheduler_settings() const {
 
 ReaderStatus Reader::status() const {
   ReaderStatus status = status_;
-  const Scheduler* const scheduler = source_ ? source_->scheduler() : nullptr;
+  const Scheduler* scheduler = source_ ? source_->scheduler() : nullptr;
+  if (scheduler == nullptr && playhead_) scheduler = playhead_->scheduler();
   if (scheduler == nullptr) return status;
   if (BackendInfo backend = scheduler->backend(); !backend.name.empty()) status.decoder = std::move(backend);
   status.engines = std::max(status.engines, scheduler->engines_used());

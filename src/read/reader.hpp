@@ -43,7 +43,7 @@ class Reader {
 
   /// The next frame as it has waited, which finished() completes.
   std::optional<Frame> read_waiting();
-  std::optional<Frame> finished(std::optional<Frame> frame) const;
+  std::optional<Frame> finished(std::optional<Frame> frame);
 
   /// What finished() applies, if anything.
   const Transform* pending_transform() const noexcept;
@@ -73,8 +73,8 @@ class Reader {
   const Transform transform_;
   const FramePool pool_;  // One for all decoders, whose needs peak in turn.
   std::optional<Deinterlacing> deinterlacing_;
-  std::optional<Stream>
-      late_stream_;  // Set if frames are always transformed when read, not before they wait.
+  bool always_waits_as_decoded_ = false;
+  std::optional<Stream> late_stream_;  // For the transform of frames that have waited as decoded.
   Waiting waiting_;
   ReaderStatus status_;
   DamageReport damage_{status_, demuxer_.name(), options_.strict};
@@ -82,6 +82,7 @@ class Reader {
 
   std::optional<PacketIndex> index_;
   std::optional<PacketCursor> cursor_;
+  std::optional<Playhead> playhead_;
   bool demuxer_moved_ = false;
   std::int64_t position_ = 0;            // Frames that were read through.
   std::unique_ptr<FrameSource> source_;  // Null when building the index has ended reading through.

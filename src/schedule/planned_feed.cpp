@@ -74,6 +74,7 @@ std::optional<Piece> PlannedFeed::next(CutAdvice advice) {
     piece.packet.pts = piece.packet.dts = no_timestamp;
     if (record.frame >= 0) {
       const FrameIndex::Entry& frame = index_.frames[record.frame];
+      piece.packet.time_base = index_.frames.time_base();
       piece.packet.pts = frame.pts;
       piece.packet.duration = frame.duration;
       piece.packet.key_frame = frame.key_frame;

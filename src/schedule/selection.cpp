@@ -31,25 +31,15 @@ std::optional<Frame> Selection::take() {
 }
 
 void Selection::add(Frame frame) {
-  const FrameIndex& index = *index_;
-  const std::size_t slot =
-      wanted_.partition_point([&](std::int64_t number) { return index[number].pts < frame.pts; });
-  if (slot == wanted_.size() || index[wanted_[slot]].pts != frame.pts) return;
+  const std::size_t slot = wanted_.slot_at(frame.pts, *index_);
+  if (slot == wanted_.size()) return;
   latest_slot_ = std::max(latest_slot_, slot);
   held_.emplace(slot, std::move(frame));
 }
 
 bool Selection::is_lost(bool decoding_ended) const {
-  // A decoder that was given only some pictures may put its last few out in another order.
-  constexpr std::size_t max_reordered = 16;
   const std::size_t slot = turn().slot;
   return decoding_ended || (latest_slot_ > slot + max_reordered && slot + unordered_frames < wanted_.size());
-}
-
-std::int64_t Selection::skip() {
-  const std::int64_t number = wanted_[turn().slot];
-  ++turn_;
-  return number;
 }
 
 }  // namespace cuvio::detail

@@ -17,6 +17,9 @@ class Selection {
   /// So many of the last wanted frames may arrive in any order.
   static constexpr std::size_t unordered_frames = 24;
 
+  /// A decoder that was given only some pictures may put so many out in another order.
+  static constexpr std::size_t max_reordered = 16;
+
   /// Throws ErrorCode::out_of_range for a number that the index lacks.
   static Selection of(const FrameIndex& index, const FrameNumbers& numbers);
 
@@ -40,8 +43,9 @@ class Selection {
   /// Whether the frame whose turn it is can no longer arrive, since a later one has, or all have.
   bool is_lost(bool decoding_ended) const;
 
-  /// Passes over the frame whose turn it is, and returns its number.
-  std::int64_t skip();
+  /// The number of the frame whose turn it is.
+  std::int64_t due() const { return wanted_[turn().slot]; }
+  void skip() noexcept { ++turn_; }
 
  private:
   struct Turn {

@@ -43,9 +43,8 @@ PacketSource TranscodeFeed::open_packets() {
   PacketSource packets = [this] { return read_wanted(); };
   if (may_hold_) packets = without_detours(std::move(packets), wanted_);
   if (!can_be_joined_) return packets;
-  return [splicer = Splicer(std::move(packets), wanted_, clock_can_jump_, demuxer_.name())]() mutable {
-    return splicer.read();
-  };
+  return [splicer = Splicer(std::move(packets), wanted_, clock_can_jump_, may_hold_,
+                            demuxer_.name())]() mutable { return splicer.read(); };
 }
 
 std::optional<Packet> TranscodeFeed::read_wanted() {

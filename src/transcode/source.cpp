@@ -9,6 +9,7 @@
 #include "base/log.hpp"
 #include "base/packet_times.hpp"
 #include "demux/demuxer_access.hpp"
+#include "demux/input_kind.hpp"
 #include "ffmpeg/tracks.hpp"
 #include "index/nominal_rate.hpp"
 #include "transcode/ladder.hpp"
@@ -72,6 +73,8 @@ TranscodeSource::Contents::Contents(Demuxer& demuxer, const std::string& output,
                                     const TranscodeOptions& options)
     : video(chosen_track(demuxer, options.reader)), start(video.start_seconds.value_or(0)) {
   const std::string& name = demuxer.name();
+  const InputKind kind = kind_of(DemuxerAccess::container(demuxer));
+  stores_times = kind != InputKind::avi && kind != InputKind::y4m;
   keeps_alpha = keeps_transparency(video, output, options);
   warn_of_lost_extras(demuxer, video, keeps_alpha);
   // The mark itself goes with the frames, and is dropped if they are cropped.
@@ -238,7 +241,9 @@ std::optional<Frame> TranscodeSource::read_decoded() {
     }
   }
   if (output_failure_) std::rethrow_exception(output_failure_);
-  if (frame && (std::isfinite(start_) || std::isfinite(end_) || !cutters_.empty())) refine_time_base(*frame);
+  const bool may_move =
+      std::isfinite(start_) || std::isfinite(end_) || !cutters_.empty() || contents_.stores_times;
+  if (frame && may_move) refine_time_base(*frame);
   return frame;
 }
 

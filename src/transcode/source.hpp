@@ -57,7 +57,8 @@ class TranscodeSource {
 
     Track video;
     std::vector<Track> others;
-    double start = 0;  ///< The time on its clock that a player shows as 0.
+    double start = 0;          ///< The time on its clock that a player shows as 0.
+    bool stores_times = true;  ///< They may be wrong then, unlike those that come from counting.
     bool keeps_alpha = false;
   };
 

@@ -16,11 +16,23 @@ constexpr double max_jitter = 0.05;
 // How far apart a file may store what its tracks have for one moment.
 constexpr double max_skew = 2;
 
+// A clock that comes back does so this soon, and this near to where it would have been.
+constexpr double max_detour = 12;
+constexpr double max_live_detour = 1;
+constexpr double max_return_error = 0.3;
+
 // A track's earliest picture after a jump is among so many packets.
 constexpr int telling_packets = 8;
 constexpr std::size_t max_ahead = 4096;
 
 double decoding_time(const Packet& packet) { return to_seconds(packet.dts, packet.time_base); }
+
+void move_to(Packet& packet, double seconds) {
+  const double step = seconds - decoding_time(packet);
+  const bool only_dts_is_wrong = std::abs(start_of(packet) - decoding_time(packet)) > max_skew;
+  if (!only_dts_is_wrong) shift(packet.pts, packet.time_base, step);
+  shift(packet.dts, packet.time_base, step);
+}
 
 }  // namespace
 
@@ -31,12 +43,25 @@ void Splicer::TrackClock::advance(const Packet& packet) {
   // The times of a PES packet's later frames are the demuxer's guesses, and they have no position.
   if (packet.position >= 0 || !has_positions) last = time;
   has_positions = has_positions || packet.position >= 0;
+  if (!(time - leap_end < max_detour)) leap = 0;
+  if (time - next > std::max(leap, max_jitter)) {
+    leap = time - next;
+    leap_end = time;
+  }
   next = time + duration;
   end = std::fmax(end, std::min(start_of(packet), time + max_skew) + duration);
 }
 
-Splicer::Splicer(PacketSource source, const std::vector<Track>& tracks, bool closes_gaps, std::string name)
-    : source_(std::move(source)), closes_gaps_(closes_gaps), name_(std::move(name)) {
+bool Splicer::TrackClock::returns_from_leap(double time) const {
+  return std::abs(next - time - leap) < std::min(leap / 2, max_return_error);
+}
+
+Splicer::Splicer(PacketSource source, const std::vector<Track>& tracks, bool closes_gaps, bool may_hold,
+                 std::string name)
+    : source_(std::move(source)),
+      closes_gaps_(closes_gaps),
+      watch_(may_hold ? max_detour : max_live_detour),
+      name_(std::move(name)) {
   for (const Track& track : tracks) {
     if (track.kind == TrackKind::video || track.kind == TrackKind::audio) clocks_[track.index] = {};
   }
@@ -56,11 +81,11 @@ std::optional<Packet> Splicer::read() {
     // A track that was silent while the others jumped can come back at any time.
     const bool returns = clock.offset != offset_ && !(std::abs(time - clock.next) < max_jitter) &&
                          distance(time + offset_) < std::min(max_skew, distance(time + clock.offset));
-    if (returns || jumps(clock, time, now_ - clock.offset)) {
+    if (returns || (jumps(clock, time, now_ - clock.offset) && !mend_detour(*packet, clock))) {
       clock = {.offset = returns ? offset_ : offset_after_jump(*packet, clock)};
     }
     clock.advance(*packet);
-    now_ = std::fmax(now_, time + clock.offset);
+    now_ = std::fmax(now_, decoding_time(*packet) + clock.offset);
   }
   if (packet->damaged && comes_before_jump(*packet)) packet->damaged = false;
   shift(*packet, clock.offset);
@@ -80,7 +105,7 @@ void Splicer::unwrap(Packet& packet) {
   }
 }
 
-const Packet* Splicer::peek(std::size_t index) {
+Packet* Splicer::peek(std::size_t index) {
   if (index == ahead_.size()) {
     std::optional<Packet> next = source_();
     if (!next) return nullptr;
@@ -88,6 +113,30 @@ const Packet* Splicer::peek(std::size_t index) {
     ahead_.push_back(std::move(*next));
   }
   return &ahead_[index];
+}
+
+/// If the track's clock comes back to where it would have been, this puts the packets until then there too.
+bool Splicer::mend_detour(Packet& jumping, const TrackClock& clock) {
+  const double half_jump = std::abs(decoding_time(jumping) - clock.next) / 2;
+  std::vector<std::pair<Packet*, double>> detour;
+  TrackClock away;
+  double expected = clock.next;
+  for (std::size_t index = 0; index < max_ahead && expected < clock.next + watch_; ++index) {
+    Packet* const packet = index == 0 ? &jumping : peek(index - 1);
+    if (packet == nullptr) break;
+    if (packet->track != jumping.track || packet->dts == no_timestamp) continue;
+    const double time = decoding_time(*packet);
+    // A clock that stood still before it was seen to jump comes back later than expected.
+    if (std::abs(time - away.next) > half_jump && time > expected - std::min(half_jump, max_return_error) &&
+        time < expected + max_skew) {
+      for (const auto& [stray, place] : detour) move_to(*stray, std::min(place, time));
+      return true;
+    }
+    detour.emplace_back(packet, expected);
+    away.advance(*packet);
+    expected += away.next - time;
+  }
+  return false;
 }
 
 /// Where files were joined their counters do not match, which the demuxer takes for damage just before.
@@ -107,7 +156,8 @@ bool Splicer::comes_before_jump(const Packet& packet) {
 
 bool Splicer::jumps(const TrackClock& clock, double time, double latest) const {
   if (std::isnan(clock.last)) return false;
-  return time < clock.last - max_jitter || (closes_gaps_ && time > std::fmax(clock.next, latest) + max_gap);
+  if (time < clock.last - max_jitter) return !clock.returns_from_leap(time);
+  return closes_gaps_ && time > std::fmax(clock.next, latest) + max_gap;
 }
 
 double Splicer::offset_after_jump(const Packet& packet, const TrackClock& clock) {

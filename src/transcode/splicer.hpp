@@ -14,11 +14,13 @@ namespace cuvio::detail {
 /// Closes the jumps of a container's clock, such as those where MPEG-TS files were joined.
 ///
 /// Tracks that jump together are moved together, by the least that lets none overlap itself, and so stay in
-/// sync. A track that jumps alone goes on from where it was.
+/// sync. A track that jumps alone goes on from where it was. A clock that soon comes back has not jumped.
 class Splicer {
  public:
   /// The video and audio among `tracks` keep the time. Without `closes_gaps`, only jumps back count.
-  Splicer(PacketSource source, const std::vector<Track>& tracks, bool closes_gaps, std::string name);
+  /// Without `may_hold`, it waits only briefly for a clock to come back.
+  Splicer(PacketSource source, const std::vector<Track>& tracks, bool closes_gaps, bool may_hold,
+          std::string name);
 
   std::optional<Packet> read();
 
@@ -30,8 +32,11 @@ class Splicer {
     double end = NAN;   ///< Until when its packets have been shown or heard.
     double offset = 0;
     bool has_positions = false;
+    double leap = 0;  ///< The longest of late.
+    double leap_end = NAN;
 
     void advance(const Packet& packet);
+    bool returns_from_leap(double time) const;
   };
 
   /// What a track does around another's jump.
@@ -45,7 +50,8 @@ class Splicer {
 
   bool jumps(const TrackClock& clock, double time, double latest) const;
   void unwrap(Packet& packet);
-  const Packet* peek(std::size_t index);
+  Packet* peek(std::size_t index);
+  bool mend_detour(Packet& jumping, const TrackClock& clock);
   bool comes_before_jump(const Packet& packet);
   double offset_after_jump(const Packet& packet, const TrackClock& clock);
   std::optional<double> common_offset(const Packet& jumping);
@@ -55,6 +61,7 @@ class Splicer {
 
   PacketSource source_;
   bool closes_gaps_;
+  double watch_;  // How long a clock may be away, in seconds.
   std::string name_;
   std::map<int, TrackClock> clocks_;
   std::deque<Packet> ahead_;

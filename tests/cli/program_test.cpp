@@ -54,12 +54,33 @@ TEST_P(Usage, TheClosingLineTellsOfDamageAndStrictFailsInstead) {
   for (Arguments arguments : {Arguments{"decode", path}, Arguments{"transcode", path, folder / "out.mkv"}}) {
     const Outcome outcome = cuvio(arguments);
     EXPECT_EQ(outcome.status, 0) << outcome.err;
-    EXPECT_TRUE(has(split(outcome.err, '\n').back(), " lost, the input is cut off; ")) << outcome.err;
+    EXPECT_TRUE(has(split(outcome.err, '\n').back(), " lost, 1 hole, the input is cut off; ")) << outcome.err;
     std::filesystem::remove(folder / "out.mkv");
     arguments.emplace_back("--strict");
     expect_one_line(cuvio(arguments), 1, "in.mkv: it is damaged");
     EXPECT_FALSE(std::filesystem::exists(folder / "out.mkv"));
   }
+}
+
+TEST_P(Usage, VerboseShowsNoDecoderErrorForASoundFile) {
+  encode_pattern(folder / "in.mp4", "192x160", 75, "-c:v libx264 -x264-params open-gop=1:keyint=20");
+  const Outcome outcome = cuvio({"transcode", "-v", folder / "in.mp4", folder / "out.mp4", "--start", "1.5"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_FALSE(has(outcome.err, "[h264 @")) << outcome.err;
+}
+
+TEST_P(Usage, AContactSheetTakesANeighbourForALostFrame) {
+  encode_pattern(folder / "in.mp4", "192x160", 50, "-c:v mjpeg -pix_fmt yuvj420p -movflags faststart");
+  std::string bytes = read_file(folder / "in.mp4");
+  bytes.replace(bytes.size() / 2, bytes.size() / 5, bytes.size() / 5, '\0');
+  write_file(folder / "in.mp4", bytes);
+  const Arguments command{"thumbnails", folder / "in.mp4", folder / "sheet.png", "--grid", "5x2"};
+  const Outcome outcome = cuvio(command);
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  const std::string tiles = ffmpeg(
+      {"-i", folder / "sheet.png", "-vf", "scale=5:2:flags=area", "-pix_fmt", "gray", "-f", "rawvideo", "-"});
+  ASSERT_EQ(tiles.size(), 10U);
+  for (const char brightness : tiles) EXPECT_GT(static_cast<std::uint8_t>(brightness), 80);
 }
 
 TEST_P(Program, TranscodesWithItsAudioAndNamesWhatDidTheWork) {

@@ -140,7 +140,7 @@ TEST(EncoderTiming, FramesWithoutOrWithRepeatedTimestampsFollowTheLast) {
   frames[4].time_base = frames[5].time_base = {1, 1};
   std::vector<std::int64_t> times;
   for (const Packet& packet : encode_all(encoder, frames)) times.push_back(packet.pts);
-  EXPECT_EQ(times, (std::vector<std::int64_t>{0, 33, 67, 100, 1000, 1001}));
+  EXPECT_EQ(times, (std::vector<std::int64_t>{0, 33, 67, 100, 1000, 1033}));
 }
 
 TEST(EncoderTiming, APacketIsDecodedWhenAnEarlierFrameIsShown) {

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -25,7 +27,17 @@ TEST(Timeline, KeepsWhatTheContainerGaveHoweverUneven) {
 TEST(Timeline, CompletesMissingAndDisorderedTimes) {
   EXPECT_EQ(
       stamped({{no_timestamp, 0}, {no_timestamp, 1}, {no_timestamp, 6000}, {20000, 4000}, {20000, 4000}}),
-      (Times{{0, 4000}, {4000, 4000}, {8000, 6000}, {20000, 4000}, {24000, 4000}}));
+      (Times{{0, 4000}, {4000, 4000}, {8000, 6000}, {20000, 4000}, {20001, 4000}}));
+}
+
+TEST(Timeline, CatchesUpAfterAWrongTimeThatItCouldNotSeeComing) {
+  Times times;
+  for (std::int64_t number = 0; number < 60; ++number) times.emplace_back(4000 * number, 4000);
+  Times spoiled = times;
+  spoiled[10].first += 100000;
+  spoiled = stamped(spoiled);
+  EXPECT_EQ(std::ranges::adjacent_find(spoiled, std::greater_equal()), spoiled.end());
+  EXPECT_EQ(Times(spoiled.begin() + 45, spoiled.end()), Times(times.begin() + 45, times.end()));
 }
 
 TEST(Timeline, KeepsTheIntervalsOfAClockThatIsSetBack) {

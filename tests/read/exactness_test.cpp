@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "base/timeline.hpp"
 #include "cuvio/decoder.hpp"
+#include "index/frame_clock.hpp"
 #include "read/reading.hpp"
 #include "schedule/segmenter.hpp"
 #include "support/clips.hpp"
@@ -37,11 +37,12 @@ Fingerprints read_each_segment_apart(const std::string& path, const Context& con
     if (!ended && !decoder) decoder.emplace(track, DecoderOptions{.context = context});
     if (!ended) decoder->send(piece->packet);
   }
-  detail::Timeline timeline(track);
+  detail::FrameClock clock(track);
   for (std::size_t number = 0; number < frames.size(); ++number) {
     FrameProperties& frame = frames[number].properties;
-    timeline.stamp(frame.pts, frame.duration,
-                   number + 1 < frames.size() ? frames[number + 1].properties.pts : no_timestamp);
+    clock.stamp(frame.pts, frame.duration,
+                number + 1 < frames.size() ? frames[number + 1].properties.pts : no_timestamp);
+    frame.time_base = clock.time_base();
   }
   return frames;
 }

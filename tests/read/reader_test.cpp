@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <thread>
 
@@ -98,6 +99,45 @@ TEST_P(Reader, ReadingGoesOnWhereItWasAfterTheIndexIsBuilt) {
   EXPECT_EQ(reader.index().size(), 180);
   EXPECT_TRUE(same_frames(read_all(reader), Fingerprints(all.begin() + 49, all.end())));
   EXPECT_EQ(fingerprint(reader.frame_at(2.01), reader.track()), all[50]);
+}
+
+TEST_P(Reader, RequestsThatFollowEachOtherCloselyCostOnePass) {
+  // With one group of large pictures, the bytes that are read tell how much is decoded.
+  constexpr int frames = 60;
+  encode_pattern(folder / "in.mp4", "192x160", frames,
+                 "-c:v libx264 -preset ultrafast -qp 4 -vf noise=alls=30:allf=t -sc_threshold 0");
+  const std::string bytes = read_file(folder / "in.mp4");
+  const Fingerprints all = read_all(folder / "in.mp4", as_stored(context()));
+  std::size_t position = 0;
+  std::atomic<std::size_t> bytes_read = 0;
+  const auto read = [&](std::span<std::uint8_t> buffer) {
+    const std::size_t count = bytes.copy(reinterpret_cast<char*>(buffer.data()), buffer.size(), position);
+    position += count;
+    bytes_read += count;
+    return count;
+  };
+  const auto seek = [&](std::int64_t offset) { position = offset; };
+  VideoReader reader(Input::from_callbacks({read, seek, std::ssize(bytes)}), as_stored(context()));
+  reader.index();
+  const auto expect_frame = [&](const Frame& frame, int number) {
+    EXPECT_EQ(fingerprint(frame, reader.track()), all[number]);
+  };
+  const std::vector<std::function<void(int)>> ways{
+      [&](int first) {
+        expect_frame(reader.frame(first), first), expect_frame(reader.frame(first + 1), first + 1);
+      },
+      [&](int first) {
+        expect_frame(reader.frames({first, first + 1}).at(1), first + 1);
+      },
+      [&](int first) {
+        expect_frame(reader.batch({first, first + 1}).frame(0), first);
+      },
+      [&](int first) { reader.seek(first), expect_frame(reader.read().value(), first); }};
+  for (const auto& way : ways) {
+    bytes_read = 0;
+    for (int first = 0; first + 1 < frames; ++first) way(first);
+    EXPECT_LT(bytes_read, 3 * bytes.size()) << "way " << &way - ways.data();
+  }
 }
 
 TEST_P(Reader, PastTheEndAndSeekingAPipeAreClearErrors) {

@@ -156,6 +156,10 @@ void expect_exact_random_access(const std::string& path, const ReaderOptions& op
   FrameNumbers& leading = requests.emplace_back();
   for (const std::int64_t key : index.key_frames()) leading.push_back(std::max<std::int64_t>(0, key - 1));
 
+  // Requests that overlap are served by a decoder that reads on.
+  for (std::int64_t first = any(), end = std::min(first + 5, index.size() - 1); first < end; ++first)
+    requests.push_back({first + 1, first});
+
   for (const FrameNumbers& numbers : requests) {
     Fingerprints expected;
     for (const std::int64_t number : numbers) expected.push_back(all[number]);
