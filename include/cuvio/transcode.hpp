@@ -66,6 +66,9 @@ struct TranscodeOptions {
   /// Further files that no output may replace: those that the input's callbacks or memory, or an overlay,
   /// come from.
   std::vector<std::string> other_inputs = {};
+
+  /// What `start_seconds` and `end_seconds` count from. A start of 0 is the input's beginning in any case.
+  TimeOrigin time_origin = TimeOrigin::player;
 };
 
 struct TranscodeResult {

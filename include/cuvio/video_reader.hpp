@@ -48,6 +48,13 @@ struct ReaderOptions {
   bool keep_alpha = false;
 };
 
+/// What a time in seconds is counted from.
+enum class TimeOrigin {
+  player,       ///< The start of the video or of its sound, whichever is earlier. A player shows it as 0.
+  first_frame,  ///< The video's first frame.
+  file_clock,   ///< The 0 of the file's own timestamps, as in Frame::seconds() and FrameIndex.
+};
+
 /// What a reader has done so far.
 struct ReaderStatus {
   BackendInfo decoder = {};
@@ -93,6 +100,10 @@ class CUVIO_API VideoReader {
   /// other tracks' packets; reading through never needs it. It is valid as long as the reader.
   /// This and all that takes a frame's number throw ErrorCode::unsupported for a pipe.
   const FrameIndex& index();
+
+  /// Where that origin lies on the file's clock: add it to a time that counts from there.
+  /// TimeOrigin::first_frame needs index().
+  double origin_seconds(TimeOrigin origin);
 
   /// Makes read() go on from that frame. Frame n is always the one that reading through gives as its nth.
   void seek(std::int64_t number);

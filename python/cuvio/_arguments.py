@@ -26,6 +26,7 @@ Format: TypeAlias = Literal["rgb", "bgr", "rgba", "bgra", "gray", "nv12"]
 Fit: TypeAlias = Literal["stretch", "inside", "fill", "letterbox"]
 Filter: TypeAlias = Literal["nearest", "bilinear", "bicubic", "lanczos", "area"]
 Backend: TypeAlias = Literal["automatic", "hardware", "software"]
+TimeOrigin: TypeAlias = Literal["player", "first_frame", "file_clock"]
 Tuning: TypeAlias = Literal["quality", "low_latency", "ultra_low_latency"]
 
 

@@ -17,6 +17,7 @@ from ._arguments import (
     Fit,
     Format,
     Size,
+    TimeOrigin,
     as_list,
     dtype_name,
     native_arguments,
@@ -165,6 +166,14 @@ class VideoReader:
     def frame_at(self, seconds: float) -> Frame:
         """The frame on show at that time. For several, index the reader with what `index` gives."""
         return self[self.index.at_time(seconds)]
+
+    def origin_seconds(self, origin: TimeOrigin) -> float:
+        """Where that origin lies on the file's clock: add it to a time that counts from there.
+
+        "player" is the start of the video or of its sound, whichever is earlier, which a player shows as 0.
+        """
+        with self._turn():
+            return self._opened().reader.origin_seconds({"time_origin": origin})
 
     def __iter__(self) -> Iterator[Frame]:
         return (Frame(batch) for batch in self._read(Pass(None), 1))

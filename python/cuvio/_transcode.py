@@ -8,7 +8,19 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from . import _native
-from ._arguments import Backend, Crop, Device, Filter, Fit, Path, Rate, Size, Tuning, native_arguments
+from ._arguments import (
+    Backend,
+    Crop,
+    Device,
+    Filter,
+    Fit,
+    Path,
+    Rate,
+    Size,
+    TimeOrigin,
+    Tuning,
+    native_arguments,
+)
 from ._inputs import Source, files_behind, native_input
 from ._overlay import Overlay
 from ._records import Chapter, Track, TranscodeProgress, TranscodeResult
@@ -55,6 +67,7 @@ def transcode(
     buffer_bytes: int = 0,
     start_seconds: float = 0,
     end_seconds: float | None = None,
+    time_origin: TimeOrigin = "player",
     frame_rate: Rate | None = None,
     keep_track: Callable[[Track], bool] | None = None,
     audio_codec: str | None = None,
@@ -101,6 +114,8 @@ def transcode(
         encoder_backend: VideoWriter's `backend`.
         start_seconds: Where the part to keep starts, from the input's start. All tracks are cut to it.
         end_seconds: Where it ends.
+        time_origin: What those two count from: the start as a "player" shows it, the "first_frame", or the
+            0 of the "file_clock", as a Frame's seconds do.
         frame_rate: Frames are dropped and repeated to make this constant rate.
         keep_track: Is asked about each track beside the video. By default all are kept.
         audio_codec: "aac", "opus" or "flac"; or "copy", to convert only what the container cannot hold.

@@ -205,6 +205,15 @@ WriterOptions writer_options(const Arguments& arguments) {
   return options;
 }
 
+TimeOrigin time_origin_of(const Arguments& arguments) {
+  TimeOrigin origin = TimeOrigin::player;
+  arguments.choose("time_origin", origin,
+                   {{"player", TimeOrigin::player},
+                    {"first_frame", TimeOrigin::first_frame},
+                    {"file_clock", TimeOrigin::file_clock}});
+  return origin;
+}
+
 Rational rate_of(const Arguments& arguments, const char* name) {
   const auto rate = arguments.get<std::pair<int, int>>(name);
   return rate ? Rational{rate->first, rate->second} : Rational{};

@@ -72,6 +72,9 @@ ReaderOptions reader_options(const Arguments& arguments);
 /// What VideoWriter and transcode() have in common.
 WriterOptions writer_options(const Arguments& arguments);
 
+/// From the argument "time_origin".
+TimeOrigin time_origin_of(const Arguments& arguments);
+
 /// A frame rate that comes as a numerator and a denominator; unknown if it is None.
 Rational rate_of(const Arguments& arguments, const char* name);
 

@@ -64,6 +64,12 @@ class Reader {
     return run([](VideoReader& reader) { return reader.index(); });
   }
 
+  double origin_seconds(const nb::dict& arguments) {
+    return run([origin = time_origin_of(Arguments(arguments))](VideoReader& reader) {
+      return reader.origin_seconds(origin);
+    });
+  }
+
   void seek(std::int64_t number) {
     run([number](VideoReader& reader) { reader.seek(number); });
   }
@@ -161,6 +167,7 @@ void bind_reader(nb::module_& module) {
       .def("track", &Reader::track)
       .def("status", &Reader::status)
       .def("index", &Reader::index)
+      .def("origin_seconds", &Reader::origin_seconds)
       .def("seek", &Reader::seek)
       .def("select", &Reader::select)
       .def("batch", &Reader::batch)

@@ -46,6 +46,7 @@ nb::object run_transcode(const Source& source, const nb::bytes& output, const nb
   arguments.take("audio_bitrate", options.writer.audio_bitrate);
   arguments.take("start_seconds", options.start_seconds);
   arguments.take("end_seconds", options.end_seconds);
+  options.time_origin = time_origin_of(arguments);
   options.frame_rate = rate_of(arguments, "frame_rate");
   for (const nb::handle each : arguments.find("renditions")) {
     options.renditions.push_back(rendition_of(Arguments(nb::cast<nb::dict>(each))));

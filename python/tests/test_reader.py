@@ -81,6 +81,23 @@ def test_times(video: cuvio.VideoReader, clip: Clip) -> None:
         video.frame_at(9)
 
 
+def test_times_can_count_from_any_origin(clip: Clip, tmp_path: Path) -> None:
+    late, out = tmp_path / "late.mkv", tmp_path / "out.mkv"
+    tracks = "-f lavfi -i sine=d=3 -map 0:v -map 1 -c:v copy -c:a pcm_s16le -output_ts_offset 2"
+    ffmpeg("-itsoffset 0.4 -i", clip.path, tracks, late)
+    video = cuvio.VideoReader(late, device="cpu", format="nv12")
+    origins: dict[Any, float] = {"file_clock": 0, "player": 2, "first_frame": 2.4}
+    for origin, seconds in origins.items():
+        assert video.origin_seconds(origin) == pytest.approx(seconds)
+        start = 3.4 - seconds
+        cuvio.transcode(
+            late, out, start_seconds=start, time_origin=origin, lossless=True, overwrite=True, device="cpu"
+        )
+        assert np.array_equal(cuvio.VideoReader(out, device="cpu", format="nv12")[:], clip.nv12[RATE:])
+    with pytest.raises(ValueError, match="time_origin must be one of 'player'"):
+        video.origin_seconds("noon")  # type: ignore[arg-type]
+
+
 def test_batches(video: cuvio.VideoReader, clip: Clip) -> None:
     batches = list(video.batches(25))
     assert [len(batch) for batch in batches] == [25, 25, 10]

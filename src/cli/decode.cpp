@@ -65,8 +65,9 @@ class HashPrinter {
 
 FrameNumbers pick_frames(const FrameChoice& choice, VideoReader& reader, const std::string& name) {
   const FrameIndex& index = reader.index();
+  const double origin = reader.origin_seconds(choice.time_origin);
   try {
-    return choice.pick(index);
+    return choice.pick(index, origin);
   } catch (const Error& error) {
     throw Error(error.code(), name + ": " + error.what());
   }

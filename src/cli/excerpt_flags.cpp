@@ -86,6 +86,9 @@ void ExcerptFlags::add_to(Command& command) {
                  [this](const std::string& text) { end_ = parse_seconds(text); });
   command.option("--duration", "TIME", "For so long, in place of --end",
                  [this](const std::string& text) { duration_ = parse_seconds(text); });
+  command.option("--time-origin", "ORIGIN",
+                 "Count those times from: player (the default), first-frame or file-clock",
+                 [this](const std::string& text) { origin_ = parse_time_origin(text); });
   command.option("--fps", "RATE", "Drop and repeat frames to this constant rate: 30, 29.97 or 30000/1001",
                  [this](const std::string& text) { frame_rate_ = parse_frame_rate(text); });
 
@@ -108,6 +111,7 @@ void ExcerptFlags::apply_to(TranscodeOptions& options) const {
   if (end_ && duration_) throw Error(ErrorCode::invalid_argument, "--end does not go with --duration");
   options.start_seconds = start_;
   options.end_seconds = duration_ ? start_ + *duration_ : end_;
+  options.time_origin = origin_;
   options.frame_rate = frame_rate_;
   options.writer.audio_codec = audio_codec_;
   options.writer.audio_bitrate = audio_bitrate_;

@@ -25,6 +25,7 @@ class ExcerptFlags {
   double start_ = 0;
   std::optional<double> end_;
   std::optional<double> duration_;
+  TimeOrigin origin_ = TimeOrigin::player;
   Rational frame_rate_;
   TrackList audio_;
   TrackList subtitles_;

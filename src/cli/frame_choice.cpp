@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "cuvio/error.hpp"
@@ -37,6 +39,9 @@ void FrameChoice::add_to(Command& command) {
                  [this](const std::string& text) { start = parse_seconds(text); });
   command.option("--end", "TIME", "Until just before this time",
                  [this](const std::string& text) { end = parse_seconds(text); });
+  command.option("--time-origin", "ORIGIN",
+                 "Count those times from: first-frame (the default), player or file-clock",
+                 [this](const std::string& text) { time_origin = parse_time_origin(text); });
   command.option("--fps", "RATE", "Sample at this rate",
                  [this](const std::string& text) { fps = parse_rate(text); });
   command.flag("--key-frames", "Key frames only", [this] { key_frames = true; });
@@ -51,7 +56,7 @@ void FrameChoice::validate() const {
   if (end && *end <= start.value_or(0)) refuse("--end must be later than --start");
 }
 
-FrameNumbers FrameChoice::pick(const FrameIndex& index) const {
+FrameNumbers FrameChoice::pick(const FrameIndex& index, double origin) const {
   FrameNumbers numbers;
   for (const Range& range : frames) {
     if (range.last) index[*range.last];
@@ -60,12 +65,15 @@ FrameNumbers FrameChoice::pick(const FrameIndex& index) const {
   }
   if (!frames.empty()) return numbers;
 
-  const double origin = index.seconds(0);
-  const double from = origin + start.value_or(0);
+  const double from = std::max(start ? origin + *start : -INFINITY, index.seconds(0));
   const double until = origin + end.value_or(std::numeric_limits<double>::infinity());
   if (from >= index.end_seconds()) {
     throw Error(ErrorCode::out_of_range, fmt::format("--start {} is past the end: the video lasts {:.3f} s",
                                                      *start, index.end_seconds() - origin));
+  }
+  if (until <= from) {
+    throw Error(ErrorCode::out_of_range,
+                fmt::format("--end {} is before the first frame, which is at {:.3f} s", *end, from - origin));
   }
   numbers = fps ? index.at_rate(*fps, from, until) : index.between(from, until);
   if (key_frames) std::erase_if(numbers, [&](std::int64_t number) { return !index[number].key_frame; });

@@ -4,11 +4,11 @@
 #include <string>
 
 #include "command.hpp"
-#include "cuvio/frame_index.hpp"
+#include "cuvio/video_reader.hpp"
 
 namespace cuvio::cli {
 
-/// The options that pick some of a video's frames. Times count from its first frame.
+/// The options that pick some of a video's frames.
 struct FrameChoice {
   struct Range {
     std::int64_t first = 0;
@@ -20,6 +20,7 @@ struct FrameChoice {
   std::optional<double> end;
   std::optional<double> fps;
   bool key_frames = false;
+  TimeOrigin time_origin = TimeOrigin::first_frame;
 
   void add_to(Command& command);
 
@@ -27,7 +28,9 @@ struct FrameChoice {
   void validate() const;
 
   bool picks_all() const { return frames.empty() && !start && !end && !fps && !key_frames; }
-  FrameNumbers pick(const FrameIndex& index) const;
+
+  /// `origin` is where `time_origin` lies on the index's clock.
+  FrameNumbers pick(const FrameIndex& index, double origin) const;
 };
 
 }  // namespace cuvio::cli

@@ -105,6 +105,14 @@ double parse_seconds(const std::string& text) {
   return milliseconds ? seconds / 1000 : seconds;
 }
 
+TimeOrigin parse_time_origin(const std::string& text) {
+  const std::string word = lower_case(text);
+  if (word == "player") return TimeOrigin::player;
+  if (word == "first-frame") return TimeOrigin::first_frame;
+  if (word == "file-clock") return TimeOrigin::file_clock;
+  reject(text, "player, first-frame or file-clock");
+}
+
 double parse_rate(const std::string& text) {
   const std::vector<std::string> parts = split(text, "/");
   const double denominator = parts.size() == 1 ? 1 : read<double>(parts[1]).value_or(0);

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "cuvio/video_reader.hpp"
+
 namespace cuvio::cli {
 
 struct Size {
@@ -25,6 +27,9 @@ double parse_seconds(const std::string& text);
 
 /// "30", "29.97", "30000/1001".
 double parse_rate(const std::string& text);
+
+/// "player", "first-frame", "file-clock".
+TimeOrigin parse_time_origin(const std::string& text);
 
 double parse_number(const std::string& text, double min, double max);
 std::int64_t parse_integer(const std::string& text, std::int64_t min, std::int64_t max);

@@ -11,6 +11,7 @@
 #include "frame/layout_traits.hpp"
 #include "index/detours.hpp"
 #include "index/nominal_rate.hpp"
+#include "read/time_origin.hpp"
 
 namespace cuvio::detail {
 namespace {
@@ -63,6 +64,7 @@ Reader::Reader(Demuxer& demuxer, PacketSource packets, const ReaderOptions& opti
     : demuxer_(demuxer),
       options_(validated(options)),
       track_(chosen_track(demuxer, options)),
+      player_start_(player_start(demuxer, track_)),
       context_(resolve(options.context, options.backend)),
       transform_(context_, options.transform),
       pool_(context_) {
@@ -131,6 +133,11 @@ const FrameIndex& Reader::index() {
   cursor_.emplace(demuxer_, track_.index, *index_);
   playhead_.emplace(*cursor_, track_, [this] { return scheduler_settings(); });
   return index_->frames;
+}
+
+double Reader::origin_seconds(TimeOrigin origin) {
+  if (origin == TimeOrigin::first_frame) return index().seconds(0);
+  return origin == TimeOrigin::player ? player_start_ : 0;
 }
 
 void Reader::seek(std::int64_t number) {

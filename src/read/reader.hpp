@@ -49,6 +49,7 @@ class Reader {
   const Transform* pending_transform() const noexcept;
 
   const FrameIndex& index();
+  double origin_seconds(TimeOrigin origin);
   void seek(std::int64_t number);
 
   /// Frames wait as they are decoded if the caller wishes it, and wherever that is better.
@@ -69,6 +70,7 @@ class Reader {
   Demuxer& demuxer_;
   const ReaderOptions options_;
   const Track track_;
+  const double player_start_;
   const Context context_;
   const Transform transform_;
   const FramePool pool_;  // One for all decoders, whose needs peak in turn.

@@ -76,6 +76,10 @@ const FrameIndex& VideoReader::index() {
   return run([&]() -> const FrameIndex& { return impl_->reader.index(); });
 }
 
+double VideoReader::origin_seconds(TimeOrigin origin) {
+  return run([&] { return impl_->reader.origin_seconds(origin); });
+}
+
 void VideoReader::seek(std::int64_t number) {
   run([&] {
     index()[number];  // Throws if there is no such frame.

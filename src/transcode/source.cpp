@@ -12,6 +12,7 @@
 #include "demux/input_kind.hpp"
 #include "ffmpeg/tracks.hpp"
 #include "index/nominal_rate.hpp"
+#include "read/time_origin.hpp"
 #include "transcode/ladder.hpp"
 #include "transcode/late_audio.hpp"
 #include "transcode/picture_extras.hpp"
@@ -51,10 +52,16 @@ Demuxer open(const Input& input, const TranscodeOptions& options) {
   }
 }
 
-/// What audio has before 0 is its codec's priming, which is not played, unless the video is there too.
-double audible_start(const Track& audio, const Track& video) {
-  const double start = audio.start_seconds.value_or(INFINITY);
-  return video.start_seconds.value_or(0) < 0 ? start : std::max(start, 0.0);
+/// Where the options' times count from, on the input's clock. It leaves the demuxer at its start.
+double origin_of(const TranscodeOptions& options, Demuxer& demuxer, const Track& video) {
+  if (options.time_origin == TimeOrigin::player) return player_start(demuxer, video);
+  if (options.time_origin == TimeOrigin::file_clock) return 0;
+  const bool is_cut = options.start_seconds > 0 || options.end_seconds;
+  if (!is_cut || !demuxer.seekable()) return video.start_seconds.value_or(0);
+  // The header counts pictures that cannot be decoded too, as in a broadcast that begins within a group.
+  const PacketIndex index = PacketIndex::build(demuxer, video);
+  demuxer.rewind();
+  return index.frames.size() > 0 ? index.frames.seconds(0) : 0;
 }
 
 /// Makes a frame's ticks a millisecond or less, so that it can be moved by less than its duration.
@@ -71,7 +78,7 @@ void refine_time_base(Frame& frame) {
 
 TranscodeSource::Contents::Contents(Demuxer& demuxer, const std::string& output,
                                     const TranscodeOptions& options)
-    : video(chosen_track(demuxer, options.reader)), start(video.start_seconds.value_or(0)) {
+    : video(chosen_track(demuxer, options.reader)), origin(origin_of(options, demuxer, video)) {
   const std::string& name = demuxer.name();
   const InputKind kind = kind_of(DemuxerAccess::container(demuxer));
   stores_times = kind != InputKind::avi && kind != InputKind::y4m;
@@ -82,7 +89,6 @@ TranscodeSource::Contents::Contents(Demuxer& demuxer, const std::string& output,
   for (const Track& track : demuxer.tracks()) {
     if (track.index == video.index || is_kept_as_metadata(track)) continue;
     const bool is_foreign = in_other_programs(DemuxerAccess::container(demuxer), video.index, track.index);
-    if (track.kind == TrackKind::audio && !is_foreign) start = std::min(start, audible_start(track, video));
     if (options.keep_track && !options.keep_track(track)) continue;
     if (is_foreign) {
       log(LogLevel::warning, "{}: {} is left out: it belongs to another program", name,
@@ -102,8 +108,8 @@ TranscodeSource::TranscodeSource(const Input& input, const std::string& output,
     : options_(options),
       demuxer_(open(input, options)),
       contents_(demuxer_, output, options),
-      start_(options.start_seconds > 0 ? contents_.start + options.start_seconds : -INFINITY),
-      end_(contents_.start + options.end_seconds.value_or(INFINITY)),
+      start_(options.start_seconds > 0 ? contents_.origin + options.start_seconds : -INFINITY),
+      end_(contents_.origin + options.end_seconds.value_or(INFINITY)),
       feed_(demuxer_, contents_.video, may_hold_packets(demuxer_, options.reader)),
       reader_(
           demuxer_, [this] { return feed_.read(); }, reader_options()),
@@ -196,7 +202,8 @@ std::optional<std::int64_t> TranscodeSource::expected_frames() const {
   if (is_whole && !constant_rate_) return reader_.estimated_frames();
   const double duration =
       contents_.video.duration_seconds.value_or(demuxer_.duration_seconds().value_or(INFINITY));
-  const double seconds = std::min(duration, end_ - contents_.start) - options_.start_seconds;
+  const double video_start = contents_.video.start_seconds.value_or(0);
+  const double seconds = std::min(video_start + duration, end_) - std::max(video_start, start_);
   const Rational rate = constant_rate_ ? options_.frame_rate : source_rate();
   if (!(seconds > 0 && seconds < 1e9) || !rate.known()) return std::nullopt;
   return std::llround(seconds * rate.value());
@@ -223,10 +230,10 @@ void TranscodeSource::fail_for_lack_of_frames() const {
   if (stopped_) fail_as_stopped(demuxer_.name());
   if (excerpt_.was_cut_short()) {
     fail(ErrorCode::out_of_range, "{}: its video has no frame before the end, {} s", demuxer_.name(),
-         end_ - contents_.start);
+         end_ - contents_.origin);
   }
   fail(ErrorCode::out_of_range, "{}: the start, {} s, is past the end: the video lasts {:.3f} s",
-       demuxer_.name(), options_.start_seconds, excerpt_.reached() - contents_.start);
+       demuxer_.name(), options_.start_seconds, excerpt_.reached() - contents_.origin);
 }
 
 std::optional<Frame> TranscodeSource::read_decoded() {

@@ -57,7 +57,7 @@ class TranscodeSource {
 
     Track video;
     std::vector<Track> others;
-    double start = 0;          ///< The time on its clock that a player shows as 0.
+    double origin = 0;         ///< The time on its clock that the options count from.
     bool stores_times = true;  ///< They may be wrong then, unlike those that come from counting.
     bool keeps_alpha = false;
   };
