@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "cuvio/export.hpp"
@@ -38,6 +39,10 @@ class CUVIO_API FrameIndex {
 
   /// The frame on show at that time, in seconds. Between 0 and a late start, that is the first one.
   std::int64_t at_time(double time) const;
+
+  /// The frame whose own time is nearest, for times that were rounded, as in a data set's float32 labels.
+  /// It may be `tolerance` seconds off at most. Without one, the time may lie half a frame outside the video.
+  std::int64_t nearest(double time, std::optional<double> tolerance = {}) const;
 
   /// `first`, `first + stride` and so on, below `end`, which may lie beyond the last frame.
   FrameNumbers range(std::int64_t first, std::int64_t end = std::numeric_limits<std::int64_t>::max(),

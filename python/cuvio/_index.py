@@ -33,6 +33,14 @@ class FrameIndex:
         """The frame on show at that time."""
         return self._native.at_time(seconds)
 
+    def nearest(self, seconds: float, tolerance: float | None = None) -> int:
+        """The frame whose own time is nearest, for times that were rounded, such as a data set's in float32.
+
+        It may be `tolerance` seconds off at most. Without one, the time may lie half a frame outside the
+        video.
+        """
+        return self._native.nearest(float(seconds), None if tolerance is None else float(tolerance))
+
     def between(self, start: float, end: float = math.inf) -> list[int]:
         """The frames on show from `start` until just before `end`."""
         return self._native.between(start, end)

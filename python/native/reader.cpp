@@ -153,6 +153,7 @@ void bind_reader(nb::module_& module) {
       .def("seconds", &FrameIndex::seconds)
       .def("end_seconds", &FrameIndex::end_seconds)
       .def("at_time", &FrameIndex::at_time)
+      .def("nearest", &FrameIndex::nearest, nb::arg(), nb::arg().none())
       .def("between", &FrameIndex::between)
       .def("at_rate", &FrameIndex::at_rate)
       .def("evenly_spaced", &FrameIndex::evenly_spaced)

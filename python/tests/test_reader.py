@@ -81,6 +81,14 @@ def test_times(video: cuvio.VideoReader, clip: Clip) -> None:
         video.frame_at(9)
 
 
+def test_a_rounded_time_finds_the_nearest_frame(video: cuvio.VideoReader) -> None:
+    times: Any = np.arange(FRAMES, dtype=np.float16) / RATE
+    assert [video.index.nearest(time, 0.005) for time in times] == list(range(FRAMES))
+    assert video.index.nearest(1.03) == RATE + 1
+    with pytest.raises(IndexError, match="the nearest is frame 26"):
+        video.index.nearest(1.03, tolerance=0.005)
+
+
 def test_times_can_count_from_any_origin(clip: Clip, tmp_path: Path) -> None:
     late, out = tmp_path / "late.mkv", tmp_path / "out.mkv"
     tracks = "-f lavfi -i sine=d=3 -map 0:v -map 1 -c:v copy -c:a pcm_s16le -output_ts_offset 2"

@@ -55,6 +55,32 @@ std::int64_t FrameIndex::at_time(double time) const {
   return std::max<std::int64_t>(0, later - frames_.begin() - 1);
 }
 
+std::int64_t FrameIndex::nearest(double time, std::optional<double> tolerance) const {
+  if (tolerance && !(*tolerance >= 0))
+    fail(ErrorCode::invalid_argument, "a tolerance must be 0 s or more, not {}", *tolerance);
+  const double start = seconds(0);
+  const auto half = [&](const Entry& frame) {
+    return static_cast<double>(frame.duration) * time_base_.value() / 2;
+  };
+  const bool is_within =
+      time >= start - half(frames_.front()) && time <= end_seconds() + half(frames_.back());
+  if (std::isnan(time) || (!tolerance && !is_within)) {
+    fail(ErrorCode::out_of_range, "there is no frame near {} s: the video runs from {:.3f} to {:.3f} s", time,
+         start, end_seconds());
+  }
+  const auto later = std::partition_point(frames_.begin(), frames_.end() - 1, [&](const Entry& frame) {
+    return static_cast<double>(frame.pts) * time_base_.value() < time;
+  });
+  std::int64_t number = later - frames_.begin();
+  if (number > 0 && time - seconds(number - 1) <= seconds(number) - time) --number;
+  if (tolerance && std::abs(seconds(number) - time) > *tolerance) {
+    fail(ErrorCode::out_of_range,
+         "there is no frame within {} s of {} s: the nearest is frame {}, at {:.6f} s", *tolerance, time,
+         number, seconds(number));
+  }
+  return number;
+}
+
 FrameNumbers FrameIndex::range(std::int64_t first, std::int64_t end, std::int64_t stride) const {
   if (stride < 1) fail(ErrorCode::invalid_argument, "a stride must be 1 or more, not {}", stride);
   if (first != end) (*this)[first];

@@ -22,6 +22,35 @@ TEST(FrameIndex, ATimeGivesTheFrameOnShow) {
   }
 }
 
+TEST(FrameIndex, FindsTheNearestFrameWithinATolerance) {
+  EXPECT_EQ(six.nearest(0.96), 0);
+  EXPECT_EQ(six.nearest(1.34), 2);
+  EXPECT_EQ(six.nearest(1.36), 3);
+  EXPECT_EQ(six.nearest(1.84), 5);
+  EXPECT_EQ(six.nearest(1.49, 0.02), 3);
+  EXPECT_EQ(six.nearest(9, INFINITY), 5);
+  for (const double outside : {0.94, 1.86, std::nan("")})
+    EXPECT_TRUE(throws(ErrorCode::out_of_range, "runs from 1.000 to 1.800 s", [&] { six.nearest(outside); }));
+  EXPECT_TRUE(throws(ErrorCode::out_of_range, "the nearest is frame 3, at 1.500000 s",
+                     [] { six.nearest(1.4, 0.05); }));
+  EXPECT_TRUE(throws(ErrorCode::invalid_argument, "tolerance", [] { six.nearest(1.5, -1); }));
+  EXPECT_TRUE(throws(ErrorCode::out_of_range, "has 0 frames", [] { FrameIndex({}, {1, 1}).nearest(0); }));
+}
+
+TEST(FrameIndex, TimesInSinglePrecisionFindTheirFrames) {
+  std::vector<FrameIndex::Entry> frames;
+  frames.reserve(1800);
+  for (std::int64_t number = 0; number < 1800; ++number) frames.push_back({1001 * number, 1001});
+  const FrameIndex minute(frames, {1, 30000});
+  int missed_by_flooring = 0;
+  for (std::int64_t number = 0; number < minute.size(); ++number) {
+    const auto stored = static_cast<float>(minute.seconds(number));
+    ASSERT_EQ(minute.nearest(stored, 1e-4), number);
+    missed_by_flooring += minute.at_time(stored) != number ? 1 : 0;
+  }
+  EXPECT_GT(missed_by_flooring, 0);
+}
+
 TEST(FrameIndex, PicksFrames) {
   EXPECT_EQ(six.range(1, 99, 2), (FrameNumbers{1, 3, 5}));
   EXPECT_EQ(six.between(1.15, 1.6), (FrameNumbers{1, 2, 3}));
