@@ -1,6 +1,7 @@
 #include "context/context_state.hpp"
 
 #include <new>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "base/log.hpp"
@@ -34,6 +35,35 @@ void require_not_reset(const ContextState& state) {
        "Context::primary()",
        state.device());
 }
+
+/// While any thread captures a CUDA graph in the default mode, the driver refuses allocations and waits on
+/// all threads, and each refusal spoils the capture. The library's streams are no part of another thread's
+/// capture, so a thread opts out of that for as long as it is inside the library.
+class OwnCapturesOnly {
+ public:
+  void enter() noexcept {
+    if (depth_++ > 0) return;
+    saved_ = CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
+    is_set_ = cuda().cuThreadExchangeStreamCaptureMode(&saved_) == CUDA_SUCCESS;
+    if (saved_ == CU_STREAM_CAPTURE_MODE_RELAXED) restore();  // It allows even more.
+  }
+
+  void leave() noexcept {
+    if (--depth_ == 0) restore();
+  }
+
+ private:
+  void restore() noexcept {
+    if (std::exchange(is_set_, false) && !in_forked_child())
+      cuda().cuThreadExchangeStreamCaptureMode(&saved_);
+  }
+
+  int depth_ = 0;
+  bool is_set_ = false;
+  CUstreamCaptureMode saved_ = CU_STREAM_CAPTURE_MODE_GLOBAL;
+};
+
+thread_local OwnCapturesOnly capture_mode;
 
 /// Returns false if the context could not be made current.
 bool run_quietly(const ContextState& state, const std::function<void()>& work) noexcept {
@@ -105,10 +135,12 @@ bool ContextState::push() const {
     end_driver_calls();
     throw;
   }
+  capture_mode.enter();
   return true;
 }
 
 void ContextState::pop() noexcept {
+  capture_mode.leave();
   CUcontext popped = nullptr;
   if (!in_forked_child()) cuda().cuCtxPopCurrent(&popped);
   end_driver_calls();

@@ -52,6 +52,7 @@ CudaApi load() {
 #define CUVIO_BIND(name) library.bind(api.name, CUVIO_SYMBOL_NAME(name));
   CUVIO_CUDA_FUNCTIONS(CUVIO_BIND)
 #undef CUVIO_BIND
+  library.bind(api.cuThreadExchangeStreamCaptureMode, "cuThreadExchangeStreamCaptureMode");
   library.bind_if_present(api.cuCtxGetId, "cuCtxGetId");
   library.bind_if_present(api.cuCtxSetFlags, "cuCtxSetFlags");
   library.bind_if_present(api.cuCtxRecordEvent, "cuCtxRecordEvent");

@@ -66,6 +66,8 @@ struct CudaApi {
   CUresult (*cuCtxGetId)(CUcontext, unsigned long long*) = nullptr;
   CUresult (*cuCtxSetFlags)(unsigned) = nullptr;
   CUresult (*cuCtxRecordEvent)(CUcontext, CUevent) = nullptr;
+
+  CUresult (*cuThreadExchangeStreamCaptureMode)(CUstreamCaptureMode*) = nullptr;
 };
 
 /// Loads and starts the driver at the first call. Throws ErrorCode::unavailable with the reason if that

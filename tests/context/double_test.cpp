@@ -20,6 +20,26 @@ class OnTheDouble : public testing::Test {
   void TearDown() override { strict_double.verify(); }
 };
 
+CUstreamCaptureMode exchange_capture_mode(CUstreamCaptureMode mode) {
+  cuThreadExchangeStreamCaptureMode(&mode);
+  return mode;
+}
+
+TEST_F(OnTheDouble, OtherThreadsCapturesAreIgnoredOnlyInsideTheLibrary) {
+  const Context context = Context::primary();
+  for (const CUstreamCaptureMode own : {CU_STREAM_CAPTURE_MODE_RELAXED, CU_STREAM_CAPTURE_MODE_GLOBAL}) {
+    exchange_capture_mode(own);
+    {
+      const ContextGuard outer(context);
+      { const ContextGuard inner(context); }
+      const CUstreamCaptureMode inside =
+          own == CU_STREAM_CAPTURE_MODE_GLOBAL ? CU_STREAM_CAPTURE_MODE_THREAD_LOCAL : own;
+      EXPECT_EQ(exchange_capture_mode(inside), inside);
+    }
+    EXPECT_EQ(exchange_capture_mode(own), own);
+  }
+}
+
 /// Asks the driver, and leaves things as they were.
 bool reaches(const Context& from, const Context& to) {
   const cuda::Unwatched own_calls;

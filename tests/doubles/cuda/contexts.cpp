@@ -160,6 +160,13 @@ extern "C" CUresult cuCtxRecordEvent(CUcontext handle, CUevent event) {
               [&](Driver& self) { self.own(self.events, event).clock = all_work_of(self, handle); });
 }
 
+// It touches nothing but the thread's own state, so it is neither counted nor made to fail.
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  thread_local CUstreamCaptureMode current = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  std::swap(current, *mode);
+  return CUDA_SUCCESS;
+}
+
 CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
   return call(__func__, [&](Driver& self) {
     require(flags == 0, CUDA_ERROR_INVALID_VALUE, "the flags must be 0");
