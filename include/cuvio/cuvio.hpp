@@ -15,6 +15,7 @@
 
 #include "cuvio/appearance.hpp"
 #include "cuvio/backend.hpp"
+#include "cuvio/batch_allocator.hpp"
 #include "cuvio/build_info.hpp"
 #include "cuvio/checksum.hpp"
 #include "cuvio/compression_options.hpp"

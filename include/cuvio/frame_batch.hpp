@@ -19,7 +19,7 @@ class BatchBuffer;
 /// It is for code that cannot say on which streams it works, such as a tensor library. The pixels are
 /// complete when a VideoReader hands them out, and after the last copy of the batch has gone, its memory is
 /// reused only when all work queued in the context by then is done. Finding that out spoils a CUDA graph
-/// capture that is under way, so do not read batches during one.
+/// capture that is under way, so do not read batches during one, or give the reader an allocator.
 ///
 /// Copies share the pixels. A batch may outlive its reader, and is safe from several threads at once.
 class CUVIO_API FrameBatch {

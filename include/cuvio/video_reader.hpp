@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cuvio/backend.hpp"
+#include "cuvio/batch_allocator.hpp"
 #include "cuvio/deinterlacer.hpp"
 #include "cuvio/demuxer.hpp"
 #include "cuvio/frame.hpp"
@@ -46,6 +47,10 @@ struct ReaderOptions {
 
   /// See DecoderOptions::keep_alpha. A transform to a format with alpha implies it.
   bool keep_alpha = false;
+
+  /// Gives each FrameBatch its memory, in place of the library. The application then decides when memory is
+  /// reused, so the reader never waits on the whole context. Such memory is outside the context's budget.
+  BatchAllocator allocator = {};
 };
 
 /// What a time in seconds is counted from.

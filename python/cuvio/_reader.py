@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, SupportsIndex, TypeVar, cast, overload
 
 from . import _native
+from ._allocators import Allocator
 from ._arguments import (
     Backend,
     Crop,
@@ -66,6 +67,9 @@ class VideoReader:
         low_latency: Hands each frame out as soon as its packet has come in: for live video.
         engines: The most decoders to run side by side. 0 means as many as keep all engines busy.
         buffer_bytes: A bound on the frames that are decoded ahead. 0 means 1.75 GiB at most.
+        allocator: Where the frames' memory comes from: "torch" for PyTorch's allocator, or a function that
+            takes a number of bytes and gives a contiguous array of at least that many. Work on the frames
+            then belongs on the stream that the array was made on. By default the memory is cuvio's.
 
     Raises:
         Error: If the source cannot be read as video, or an argument is wrong.
@@ -95,6 +99,7 @@ class VideoReader:
         low_latency: bool = False,
         engines: int = 0,
         buffer_bytes: int = 0,
+        allocator: Allocator | None = None,
     ) -> None:
         arguments = native_arguments(locals(), "self", "source")
         arguments.update(dtype=dtype_name(dtype), mean=_per_channel(mean), std=_per_channel(std))

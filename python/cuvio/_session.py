@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 from . import _native
+from ._allocators import native_allocator
 from ._errors import Error
 from ._index import FrameIndex
 from ._inputs import Source, is_url, native_input
@@ -33,7 +34,9 @@ class Session:
     def __init__(self, source: Source, arguments: dict[str, Any]) -> None:
         opened = native_input(source)
         self.name = opened.name
-        self.reader = _native.Reader(opened, arguments)
+        self.reader = _native.Reader(
+            opened, {**arguments, "allocator": native_allocator(arguments.get("allocator"))}
+        )
         self.process = os.getpid()
         self.last_status: ReaderStatus | None = None
         self._is_local = self.reader.seekable and not (is_url(source) or hasattr(source, "read"))

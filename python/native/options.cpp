@@ -10,6 +10,7 @@
 
 #include "contexts.hpp"
 #include "cuvio/compression_options.hpp"
+#include "cuvio/stream.hpp"
 
 namespace cuvio::python {
 namespace {
@@ -95,6 +96,22 @@ void take_overlay(const Arguments& arguments, TransformOptions& transform) {
   own.take("x", overlay.x);
   own.take("y", overlay.y);
   own.take("opacity", overlay.opacity);
+}
+
+/// From a NativeAllocator of cuvio/_allocators.py.
+BatchAllocator allocator_of(const Arguments& arguments, const Context& context) {
+  const nb::object given = arguments.find("allocator");
+  if (given.is_none()) return {};
+  return [allocate = share(given), stream = std::make_shared<Stream>(context)](std::size_t bytes) {
+    BatchMemory memory{.stream = *stream};
+    with_gil([&] {
+      const nb::object block = nb::handle(allocate.get())(bytes, device_name(stream->context()),
+                                                          reinterpret_cast<std::uintptr_t>(stream->handle()));
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): Python passes it as a number.
+      memory.data = {share(block[0]), reinterpret_cast<void*>(nb::cast<std::uintptr_t>(block[1]))};
+    });
+    return memory;
+  };
 }
 
 }  // namespace
@@ -184,6 +201,27 @@ ReaderOptions reader_options(const Arguments& arguments) {
 
   const auto device = arguments.get<std::string>("device");
   options.context = context_for(!device && options.backend == Backend::hardware ? "cuda" : device);
+  return options;
+}
+
+ReaderOptions array_reader_options(const Arguments& arguments) {
+  const PixelFormat format = array_format(arguments);
+  ReaderOptions options = reader_options(arguments);
+  options.allocator = allocator_of(arguments, options.context.value());
+  TransformOptions& transform = options.transform;
+  transform.format = format;
+  const bool has_mean = arguments.take("mean", transform.mean);
+  if ((arguments.take("std", transform.deviation) || has_mean) && format.sample != Sample::f16 &&
+      format.sample != Sample::f32) {
+    throw Error(ErrorCode::invalid_argument, "mean and std need the dtype 'float16' or 'float32'");
+  }
+  // Luma and chroma share one array only if their rows are equally long.
+  if (format.layout == Layout::nv12) {
+    transform.align = 2;
+    if (transform.width % 2 != 0 || transform.height % 2 != 0) {
+      throw Error(ErrorCode::invalid_argument, "the format 'nv12' needs an even width and height");
+    }
+  }
   return options;
 }
 

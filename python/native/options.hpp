@@ -69,6 +69,9 @@ void take_size(const Arguments& arguments, TransformOptions& transform);
 /// What VideoReader and transcode() have in common.
 ReaderOptions reader_options(const Arguments& arguments);
 
+/// The same for frames that become arrays.
+ReaderOptions array_reader_options(const Arguments& arguments);
+
 /// What VideoWriter and transcode() have in common.
 WriterOptions writer_options(const Arguments& arguments);
 

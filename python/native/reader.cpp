@@ -11,26 +11,6 @@
 namespace cuvio::python {
 namespace {
 
-ReaderOptions array_reader_options(const Arguments& arguments) {
-  const PixelFormat format = array_format(arguments);
-  ReaderOptions options = reader_options(arguments);
-  TransformOptions& transform = options.transform;
-  transform.format = format;
-  const bool has_mean = arguments.take("mean", transform.mean);
-  if ((arguments.take("std", transform.deviation) || has_mean) && format.sample != Sample::f16 &&
-      format.sample != Sample::f32) {
-    throw Error(ErrorCode::invalid_argument, "mean and std need the dtype 'float16' or 'float32'");
-  }
-  // Luma and chroma share one array only if their rows are equally long.
-  if (format.layout == Layout::nv12) {
-    transform.align = 2;
-    if (transform.width % 2 != 0 || transform.height % 2 != 0) {
-      throw Error(ErrorCode::invalid_argument, "the format 'nv12' needs an even width and height");
-    }
-  }
-  return options;
-}
-
 /// A VideoReader for one thread at a time, which any thread may close. An interrupted call closes it too.
 class Reader {
  public:

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "cuvio/batch_allocator.hpp"
 #include "cuvio/frame_batch.hpp"
+#include "cuvio/stream.hpp"
 #include "frame/frame_buffer.hpp"
 
 namespace cuvio::detail {
@@ -11,7 +14,9 @@ namespace cuvio::detail {
 /// A FrameBatch while it is being filled.
 class BatchBuffer {
  public:
-  BatchBuffer(Context context, const FrameShape& shape, std::size_t capacity);
+  /// Without an allocator, the memory is the library's.
+  BatchBuffer(Context context, const FrameShape& shape, std::size_t capacity,
+              const BatchAllocator& allocator = {});
 
   static FrameBatch make_batch(BatchBuffer filled);
 
@@ -19,6 +24,9 @@ class BatchBuffer {
   const FrameShape& shape() const noexcept { return shape_; }
   std::size_t frame_bytes() const noexcept { return frame_bytes_; }
   std::uint8_t* picture(std::size_t index) const noexcept { return pixels_.get() + index * frame_bytes_; }
+
+  /// Comes before the first write on each stream.
+  void order_after_allocation(CUstream stream) const;
 
   /// Queues a copy of a frame of this shape into the place of that picture.
   void copy_in(std::size_t index, const Frame& frame, CUstream stream) const;
@@ -33,11 +41,13 @@ class BatchBuffer {
 
  private:
   BatchBuffer(const BatchBuffer& whole, std::size_t first);
+  void allocate(const BatchAllocator& allocator, std::size_t bytes);
 
   Context context_;
   FrameShape shape_;
   std::size_t frame_bytes_;
   std::shared_ptr<std::uint8_t> pixels_;
+  std::optional<Event> allocated_;
 };
 
 }  // namespace cuvio::detail

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "context/context_state.hpp"
 #include "frame/batch_buffer.hpp"
 #include "frame/copy.hpp"
 #include "frame/layout_traits.hpp"
@@ -13,7 +14,8 @@
 namespace cuvio {
 namespace detail {
 
-BatchBuffer::BatchBuffer(Context context, const FrameShape& shape, std::size_t capacity)
+BatchBuffer::BatchBuffer(Context context, const FrameShape& shape, std::size_t capacity,
+                         const BatchAllocator& allocator)
     : context_(std::move(context)),
       shape_(shape),
       frame_bytes_(picture_bytes(shape.format, shape.width, shape.height)) {
@@ -21,7 +23,29 @@ BatchBuffer::BatchBuffer(Context context, const FrameShape& shape, std::size_t c
   if (capacity > std::numeric_limits<std::size_t>::max() / 2 / frame_bytes_) {
     fail(ErrorCode::out_of_memory, "a batch of {} frames fits in no memory", capacity);
   }
-  pixels_ = lend_memory(context_, capacity * frame_bytes_ + overread);
+  const std::size_t bytes = capacity * frame_bytes_ + overread;
+  if (allocator) {
+    allocate(allocator, bytes);
+  } else {
+    pixels_ = lend_memory(context_, bytes);
+  }
+}
+
+void BatchBuffer::allocate(const BatchAllocator& allocator, std::size_t bytes) {
+  const ContextGuard guard(context_);
+  const BatchMemory memory = allocator(bytes);
+  if (!memory.data) fail(ErrorCode::out_of_memory, "the allocator gave no memory for {} bytes", bytes);
+  if (reinterpret_cast<std::uintptr_t>(memory.data.get()) % sizeof(float) != 0)
+    fail(ErrorCode::invalid_argument, "the allocator's memory is not aligned to 4 bytes");
+  pixels_ = std::static_pointer_cast<std::uint8_t>(memory.data);
+  if (!context_.is_gpu()) return;
+  require_device_memory_of(context_, pixels_.get());
+  require_stream_of(context_, memory.stream);
+  allocated_.emplace(context_).record(memory.stream);
+}
+
+void BatchBuffer::order_after_allocation(CUstream stream) const {
+  if (allocated_) allocated_->wait_on(stream);
 }
 
 BatchBuffer::BatchBuffer(const BatchBuffer& whole, std::size_t first)

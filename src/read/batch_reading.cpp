@@ -16,6 +16,12 @@ FrameShape shape_of(const PictureDescription& picture) {
   return {picture.format, picture.width, picture.height};
 }
 
+void append_properties(std::span<const Frame> frames, std::span<const PictureDescription> outputs,
+                       std::vector<FrameProperties>& properties) {
+  for (std::size_t index = 0; index < frames.size(); ++index)
+    properties.emplace_back(frames[index]).appearance = outputs[index].appearance;
+}
+
 }  // namespace
 
 void BatchReading::pack(std::size_t count, const Write& write) {
@@ -60,17 +66,25 @@ FrameBatch BatchReading::read(std::size_t count) {
   if (count == 0) fail(ErrorCode::invalid_argument, "a batch must have room for 1 frame or more");
   if (!stream_) stream_.emplace(reader_.context());
   std::optional<BatchBuffer> buffer;
-  pack(count,
-       [&](std::span<const Frame> frames, std::size_t place, std::span<const PictureDescription> outputs) {
-         if (!buffer) buffer.emplace(reader_.context(), shape_of(outputs.front()), count);
-         for (std::size_t index = 0; index < frames.size(); ++index)
-           buffer->properties.emplace_back(frames[index]).appearance = outputs[index].appearance;
-         if (const Transform* const transform = reader_.pending_transform()) {
-           transform->apply(frames, buffer->picture(place), frames.size() * buffer->frame_bytes(), *stream_);
-         } else {
-           for (const Frame& frame : frames) buffer->copy_in(place++, frame, *stream_);
-         }
-       });
+  const auto write = [&](std::span<const Frame> frames, std::size_t place,
+                         std::span<const PictureDescription> outputs) {
+    if (!buffer) {
+      buffer.emplace(reader_.context(), shape_of(outputs.front()), count, reader_.allocator());
+      buffer->order_after_allocation(*stream_);
+    }
+    append_properties(frames, outputs, buffer->properties);
+    if (const Transform* const transform = reader_.pending_transform()) {
+      transform->apply(frames, buffer->picture(place), frames.size() * buffer->frame_bytes(), *stream_);
+    } else {
+      for (const Frame& frame : frames) buffer->copy_in(place++, frame, *stream_);
+    }
+  };
+  try {
+    pack(count, write);
+  } catch (...) {
+    if (buffer) stream_->synchronize();  // The memory goes back to its owner now.
+    throw;
+  }
   if (!buffer) return {};
   stream_->synchronize();
   return BatchBuffer::make_batch(std::move(*buffer));

@@ -36,6 +36,7 @@ class Reader {
 
   const Context& context() const noexcept { return context_; }
   const Track& track() const noexcept { return track_; }
+  const BatchAllocator& allocator() const noexcept { return options_.allocator; }
   int pictures_per_frame() const {
     return options_.deinterlace ? options_.deinterlace->pictures_per_frame() : 1;
   }

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "cuvio/frame_pool.hpp"
 #include "cuvio/resources.hpp"
 #include "cuvio/stream.hpp"
 #include "read/reading.hpp"
@@ -72,6 +73,43 @@ TEST_P(Batches, EndWhereTheSizeChanges) {
   EXPECT_FALSE(reader.read());
 }
 
+/// Takes its blocks from a pool of frames, and counts those that are out.
+struct CountingAllocator {
+  BatchMemory operator()(std::size_t bytes) {
+    const Frame block = pool.acquire({Layout::gray, Sample::u8}, 256, static_cast<int>(bytes / 256 + 1));
+    last = block.access(stream).plane(0).data;
+    ++live;
+    return {std::shared_ptr<void>(last, [this, block](void*) { --live; }), stream};
+  }
+
+  FramePool pool;
+  Stream stream{pool.context()};
+  std::uint8_t* last = nullptr;
+  int live = 0;
+};
+
+TEST_P(Batches, LieInTheMemoryOfAnAllocator) {
+  const std::string path = make_pattern(folder);
+  const Fingerprints all = read_all(path, as_stored(context()));
+  CountingAllocator allocator{FramePool(context())};
+  ReaderOptions options = as_stored(context());
+  options.allocator = std::ref(allocator);
+  VideoReader reader(path, options);
+  FrameBatch batch = reader.batch({7, 2});
+  EXPECT_EQ(batch.data(), allocator.last);
+  EXPECT_EQ(fingerprint(batch.frame(0), reader.track()), all[7]);
+  Frame kept = batch.frame(1);
+  batch = {};
+  EXPECT_EQ(allocator.live, 1);
+  EXPECT_EQ(fingerprint(kept, reader.track()), all[2]);
+  kept = {};
+  EXPECT_EQ(allocator.live, 0);
+
+  options.allocator = [](std::size_t) { return BatchMemory(); };
+  EXPECT_TRUE(throws(ErrorCode::out_of_memory, "the allocator gave no memory",
+                     [&] { VideoReader(path, options).read_batch(1); }));
+}
+
 // These run on the driver's doubles too, where a copy is not done until the host waits for it.
 using GpuBatchMemory = GpuTest;
 
@@ -92,6 +130,28 @@ TEST_F(GpuBatchMemory, IsNotReusedUnderWorkThatTheReaderKnowsNothingOf) {
   for (batch = {}; !(batch = reader.read_batch(1)).empty();) places.insert(batch.data());
   EXPECT_EQ(bytes_of(copied), expected);
   EXPECT_LT(std::ssize(places), clip_frames / 2);
+}
+
+TEST_F(GpuBatchMemory, OfAnAllocatorIsWrittenAfterTheWorkOnItsStream) {
+  const ScratchFolder folder;
+  const std::string path = make_pattern(folder);
+  CountingAllocator allocator{FramePool(context())};
+  ReaderOptions options = as_stored(context());
+  options.allocator = std::ref(allocator);
+  VideoReader reader(path, options);
+  FrameBatch batch = reader.read_batch(1);
+  const std::uint8_t* const place = batch.data();
+  const Bytes expected = bytes_of(batch.frame(0));
+  const Frame borrowed =
+      Frame::wrap(context(), {.format = formats::nv12,
+                              .width = batch.width(),
+                              .height = batch.height(),
+                              .planes = {batch.data(), batch.data() + batch.frame_bytes() / 3 * 2}});
+  Frame copied(context(), formats::nv12, batch.width(), batch.height());
+  copy(borrowed, copied, allocator.stream);
+  batch = {};
+  EXPECT_EQ(reader.read_batch(1).data(), place);
+  EXPECT_EQ(bytes_of(copied), expected);
 }
 
 TEST_F(GpuBatchMemory, IsFreedByTrim) {
