@@ -44,6 +44,20 @@ def clips(threads: int, videos: list[Path], results: Results) -> None:
     on_threads(threads, read, videos)
 
 
+def loaded_clips(videos: list[Path], results: Results) -> None:
+    with cuvio.ClipLoader(
+        videos,
+        size=(CLIP_SIDE, CLIP_SIDE),
+        filter="bilinear",
+        backend="hardware",
+        batch_size=8,
+        frames_per_clip=CLIP_PICKS,
+    ) as loader:
+        for batch in loader:
+            for clip, frames in zip(batch.clips, torch.from_dlpack(batch), strict=True):
+                results.take(videos[clip.source], clip.frames, frames)
+
+
 def ways(engines: int, files: Files) -> list[Way]:
     indexed = open_video(files.looped(LONG_FRAMES), engines=1)
     len(indexed)
@@ -53,6 +67,7 @@ def ways(engines: int, files: Files) -> list[Way]:
         Way("every", "one engine", Kind.CEILING, partial(every_frame, 1)),
         Way("spaced", "plain", Kind.FAST, spaced_frames),
         Way("spaced", "one engine", Kind.CEILING, partial(spaced_frames_of, indexed)),
+        Way("clips", "ClipLoader", Kind.FAST, loaded_clips),
         Way("clips", f"{threads} threads", Kind.FAST, partial(clips, threads)),
         Way("clips", "plain", Kind.PLAIN, partial(clips, 1)),
     ]

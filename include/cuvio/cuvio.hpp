@@ -18,6 +18,7 @@
 #include "cuvio/batch_allocator.hpp"
 #include "cuvio/build_info.hpp"
 #include "cuvio/checksum.hpp"
+#include "cuvio/clip_loader.hpp"
 #include "cuvio/compression_options.hpp"
 #include "cuvio/context.hpp"
 #include "cuvio/decoder.hpp"

@@ -7,6 +7,7 @@ Messages go to the logger "cuvio".
 """
 
 from . import _native
+from ._clips import ClipBatch, ClipLoader, ClipSource, FailedClip, LoadedClip, RandomCrop
 from ._errors import Error
 from ._frames import Frame, FrameBatch
 from ._index import FrameIndex
@@ -37,14 +38,20 @@ __all__ = [
     "BackendInfo",
     "Capabilities",
     "Chapter",
+    "ClipBatch",
+    "ClipLoader",
+    "ClipSource",
     "CodecCapability",
     "DeviceInfo",
     "Error",
+    "FailedClip",
     "FileInfo",
     "Frame",
     "FrameBatch",
     "FrameIndex",
+    "LoadedClip",
     "Overlay",
+    "RandomCrop",
     "ReaderStatus",
     "Rendition",
     "Track",

@@ -72,3 +72,12 @@ def as_list(values: Any) -> list[Any]:
     """The elements of an iterable or an array, or a single value as one."""
     plain = values.tolist() if hasattr(values, "tolist") else values
     return list(plain) if isinstance(plain, Iterable) else [plain]
+
+
+def per_channel(values: Any) -> list[float] | None:
+    if values is None:
+        return None
+    numbers = [float(value) for value in as_list(values)]
+    if len(numbers) not in (1, 3):
+        raise InvalidArgumentError(f"mean and std each take one number or three, not {len(numbers)}")
+    return numbers * (3 // len(numbers))

@@ -22,6 +22,7 @@ from ._arguments import (
     as_list,
     dtype_name,
     native_arguments,
+    per_channel,
 )
 from ._errors import InvalidArgumentError, NoLengthError, OutOfRangeError, make_error
 from ._frames import Frame, FrameBatch
@@ -102,7 +103,7 @@ class VideoReader:
         allocator: Allocator | None = None,
     ) -> None:
         arguments = native_arguments(locals(), "self", "source")
-        arguments.update(dtype=dtype_name(dtype), mean=_per_channel(mean), std=_per_channel(std))
+        arguments.update(dtype=dtype_name(dtype), mean=per_channel(mean), std=per_channel(std))
         self.__setstate__((source, arguments))
         self._arguments["device"] = self._opened().reader.device
 
@@ -263,12 +264,3 @@ def _frame_number(given: Any, count: int) -> int:
     if not -count <= number < count:
         raise OutOfRangeError(f"there is no frame {number}: the video has {count} frames, numbered from 0")
     return number % count
-
-
-def _per_channel(values: Any) -> list[float] | None:
-    if values is None:
-        return None
-    numbers = [float(value) for value in as_list(values)]
-    if len(numbers) not in (1, 3):
-        raise InvalidArgumentError(f"mean and std each take one number or three, not {len(numbers)}")
-    return numbers * (3 // len(numbers))

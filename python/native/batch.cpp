@@ -14,10 +14,11 @@ Batch copy_of(const Batch& batch, const std::string& device) {
   Batch copied = batch;
   copied.context = context_for(device);
   if (batch.frames.empty()) return copied;
-  return copied.with(result_of([frames = batch.frames, destination = copied.context] {
+  copied.frames = result_of([frames = batch.frames, destination = copied.context] {
     frames.context().synchronize();  // A consumer may have queued changes to the pixels.
     return frames.copy_to(destination);
-  }));
+  });
+  return copied;
 }
 
 template <auto get>
@@ -41,6 +42,10 @@ std::vector<std::int64_t> Batch::shape(bool single) const {
     sides[0] += height / 2;
   } else {
     sides.insert(channels_first ? sides.begin() : sides.end(), channels);
+  }
+  if (frames_per_clip > 0) {
+    sides.insert(sides.begin(), {std::ssize(frames) / frames_per_clip, frames_per_clip});
+    return sides;
   }
   if (!single) sides.insert(sides.begin(), std::ssize(frames));
   return sides;

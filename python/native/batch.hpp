@@ -15,8 +15,9 @@ struct Batch {
   int width = 0;
   int height = 0;
   bool channels_first = false;
+  int frames_per_clip = 0;  ///< Unless it is 0, the frames form clips, which have an axis of their own.
 
-  /// The same with other frames, if there are any.
+  /// The same with other frames, if there are any. They form no clips.
   Batch with(const FrameBatch& others) const;
 
   /// With `single`, that of its one frame.

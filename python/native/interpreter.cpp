@@ -134,13 +134,16 @@ const char* name_of(ErrorCode code) {
   return "unknown";
 }
 
+nb::object make_exception(nb::handle make_error, const Error& error) {
+  return make_error(name_of(error.code()), text(error.what()), error.status());
+}
+
 void translate(const std::exception_ptr& thrown, void* make_error) {
   const auto raise = [](nb::handle value) { PyErr_SetObject(value.type().ptr(), value.ptr()); };
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    raise(nb::handle(static_cast<PyObject*>(make_error))(name_of(error.code()), text(error.what()),
-                                                         error.status()));
+    raise(make_exception(static_cast<PyObject*>(make_error), error));
   } catch (const PythonException& error) {
     raise(error.value.get());
   }
@@ -232,6 +235,10 @@ nb::str text(std::string_view bytes) {
   PyObject* const decoded = PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "backslashreplace");
   if (decoded == nullptr) throw nb::python_error();
   return nb::steal<nb::str>(decoded);
+}
+
+nb::object exception_for(const Error& error) {
+  return make_exception(nb::module_::import_("cuvio._errors").attr("make_error"), error);
 }
 
 void connect_to_interpreter() {

@@ -11,6 +11,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "cuvio/error.hpp"
+
 namespace cuvio::python {
 
 namespace nb = nanobind;
@@ -49,6 +51,9 @@ SharedObject share(nb::handle object);
 
 /// File names and tags need not be UTF-8.
 nb::str text(std::string_view bytes);
+
+/// What a call would raise for this error.
+nb::object exception_for(const Error& error);
 
 /// Turns the library's errors into exceptions and its log into `logging`'s, and prepares for the exit.
 void connect_to_interpreter();

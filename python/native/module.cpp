@@ -9,6 +9,7 @@ NB_MODULE(_native, module) {
   bind_information(module);
   bind_batch(module);
   bind_reader(module);
+  bind_clip_loader(module);
   bind_writer(module);
   bind_transcode(module);
 }

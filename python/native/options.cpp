@@ -23,19 +23,6 @@ Layout in_planes(Layout layout) {
   throw Error(ErrorCode::invalid_argument, "channels_first needs the format 'rgb', 'bgr', 'rgba' or 'gray'");
 }
 
-void take_crop(const Arguments& arguments, TransformOptions& transform) {
-  const auto crop = arguments.get<std::vector<int>>("crop");
-  if (!crop) return;
-  if (crop->size() == 2) {
-    transform.crop = Rect{Rect::centered, Rect::centered, (*crop)[0], (*crop)[1]};
-  } else if (crop->size() == 4) {
-    transform.crop = Rect{(*crop)[0], (*crop)[1], (*crop)[2], (*crop)[3]};
-  } else {
-    throw Error(ErrorCode::invalid_argument,
-                "crop is (x, y, width, height), or (width, height) for the middle");
-  }
-}
-
 void take_backend(const Arguments& arguments, const char* name, Backend& backend) {
   arguments.choose(
       name, backend,
@@ -171,6 +158,15 @@ void take_size(const Arguments& arguments, TransformOptions& transform) {
   transform.height = height.value_or(0);
 }
 
+std::optional<Rect> crop_of(const Arguments& arguments) {
+  const auto crop = arguments.get<std::vector<int>>("crop");
+  if (!crop) return std::nullopt;
+  if (crop->size() == 2) return Rect{Rect::centered, Rect::centered, (*crop)[0], (*crop)[1]};
+  if (crop->size() == 4) return Rect{(*crop)[0], (*crop)[1], (*crop)[2], (*crop)[3]};
+  throw Error(ErrorCode::invalid_argument,
+              "crop is (x, y, width, height), or (width, height) for the middle");
+}
+
 ReaderOptions reader_options(const Arguments& arguments) {
   ReaderOptions options;
   arguments.take("track", options.track);
@@ -183,7 +179,7 @@ ReaderOptions reader_options(const Arguments& arguments) {
 
   TransformOptions& transform = options.transform;
   take_size(arguments, transform);
-  take_crop(arguments, transform);
+  transform.crop = crop_of(arguments);
   arguments.choose("fit", transform.fit,
                    {{"stretch", Fit::stretch},
                     {"inside", Fit::inside},

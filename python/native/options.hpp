@@ -65,6 +65,7 @@ const char* dtype_name(Sample sample);
 StridedPicture picture_of(const Arguments& arguments);
 
 void take_size(const Arguments& arguments, TransformOptions& transform);
+std::optional<Rect> crop_of(const Arguments& arguments);
 
 /// What VideoReader and transcode() have in common.
 ReaderOptions reader_options(const Arguments& arguments);

@@ -35,7 +35,7 @@ def test_all_that_is_public_is_documented() -> None:
                 inspect.isfunction(member) or isinstance(member, property)
             ):
                 assert member.__doc__, f"{name}.{member_name}"
-    for kind in (cuvio.VideoReader, cuvio.VideoWriter):
+    for kind in (cuvio.VideoReader, cuvio.VideoWriter, cuvio.ClipLoader):
         assert re.findall(r"^ +(\w+): ", kind.__doc__ or "", re.M) == [
             *inspect.signature(kind).parameters,
             "Error",
@@ -58,6 +58,7 @@ def types_of(function: ast.FunctionDef) -> list[str]:
         r"cuvio\._native\.": "",
         r"collections\.abc\.Sequence": "list",
         r"^(dict|tuple)\[.*": r"\1",
+        r"^list\[Any\]$": "list",
         "^(memoryview|Capabilities|FileInfo|ReaderStatus|Track|TranscodeResult|WriterStatus)$": "object",
     }
     for pattern, plain in plainer.items():

@@ -31,6 +31,9 @@ class BatchBuffer {
   /// Queues a copy of a frame of this shape into the place of that picture.
   void copy_in(std::size_t index, const Frame& frame, CUstream stream) const;
 
+  /// Copies pictures to an earlier place that they do not overlap, and waits for that.
+  void move_pictures(std::size_t from, std::size_t to, std::size_t count) const;
+
   /// The picture as a frame with no properties, which keeps the memory alive.
   Frame wrap(std::size_t index) const;
 

@@ -74,6 +74,12 @@ void BatchBuffer::copy_in(std::size_t index, const Frame& frame, CUstream stream
   transfer(frame, place);
 }
 
+void BatchBuffer::move_pictures(std::size_t from, std::size_t to, std::size_t count) const {
+  const Stream stream(context_);
+  for (std::size_t step = 0; step < count; ++step) copy_in(to + step, wrap(from + step), stream);
+  stream.synchronize();
+}
+
 Frame BatchBuffer::wrap(std::size_t index) const {
   const auto buffer = std::make_shared<FrameBuffer>(context_, Memory::device, shape_,
                                                     packed_planes(shape_, picture(index)), pixels_);

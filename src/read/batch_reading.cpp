@@ -97,7 +97,9 @@ FrameBatch BatchReading::read_all(std::size_t count) {
   return batch;
 }
 
-void BatchReading::fill(std::size_t count, void* tensor, std::size_t tensor_bytes, CUstream stream) {
+std::vector<FrameProperties> BatchReading::fill(std::size_t count, void* tensor, std::size_t tensor_bytes,
+                                                CUstream stream) {
+  std::vector<FrameProperties> properties;
   pack(count,
        [&](std::span<const Frame> frames, std::size_t place, std::span<const PictureDescription> outputs) {
          const std::size_t bytes = picture_bytes(outputs[0].format, outputs[0].width, outputs[0].height);
@@ -107,8 +109,10 @@ void BatchReading::fill(std::size_t count, void* tensor, std::size_t tensor_byte
          }
          reader_.pending_transform()->apply(frames, static_cast<std::uint8_t*>(tensor) + place * bytes,
                                             frames.size() * bytes, stream);
+         append_properties(frames, outputs, properties);
        });
   require_no_left_over();
+  return properties;
 }
 
 void BatchReading::require_no_left_over() {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "cuvio/frame_batch.hpp"
 #include "read/reader.hpp"
@@ -20,7 +21,8 @@ class BatchReading {
 
   // Exactly `count` frames, or an error. For a tensor the reader's transform must be pending.
   FrameBatch read_all(std::size_t count);
-  void fill(std::size_t count, void* tensor, std::size_t tensor_bytes, CUstream stream);
+  std::vector<FrameProperties> fill(std::size_t count, void* tensor, std::size_t tensor_bytes,
+                                    CUstream stream);
 
   /// Reader::read_waiting(), after returning or throwing what was left over.
   std::optional<Frame> next_frame();

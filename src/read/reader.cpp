@@ -19,18 +19,6 @@ namespace {
 constexpr int max_engines = 64;
 constexpr std::size_t default_buffer_bytes = std::size_t{1792} << 20;
 
-const ReaderOptions& validated(const ReaderOptions& options) {
-  if (options.engines < 0 || options.engines > max_engines) {
-    fail(ErrorCode::invalid_argument, "the number of engines must be from 1 to {}, or 0 for all",
-         max_engines);
-  }
-  return options;
-}
-
-bool wants_alpha(const ReaderOptions& options) {
-  return options.keep_alpha || (options.transform.format && has_alpha(*options.transform.format));
-}
-
 /// Whether the track's frames take more memory after the transform, as far as its header tells.
 bool enlarges(const Transform& transform, const VideoDescription& video) {
   try {
@@ -44,6 +32,18 @@ bool enlarges(const Transform& transform, const VideoDescription& video) {
 }
 
 }  // namespace
+
+const ReaderOptions& validated(const ReaderOptions& options) {
+  if (options.engines < 0 || options.engines > max_engines) {
+    fail(ErrorCode::invalid_argument, "the number of engines must be from 1 to {}, or 0 for all",
+         max_engines);
+  }
+  return options;
+}
+
+bool wants_alpha(const ReaderOptions& options) {
+  return options.keep_alpha || (options.transform.format && has_alpha(*options.transform.format));
+}
 
 const Track& chosen_track(Demuxer& demuxer, const ReaderOptions& options) {
   const int index = options.track ? *options.track : demuxer.best_video_track().index;
