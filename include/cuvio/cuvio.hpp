@@ -39,6 +39,7 @@
 #include "cuvio/picture_writer.hpp"
 #include "cuvio/pixel_format.hpp"
 #include "cuvio/resources.hpp"
+#include "cuvio/scenes.hpp"
 #include "cuvio/stream.hpp"
 #include "cuvio/time.hpp"
 #include "cuvio/track.hpp"

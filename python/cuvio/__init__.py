@@ -29,6 +29,7 @@ from ._records import (
     VideoDescription,
     WriterStatus,
 )
+from ._scenes import SceneScore, scene_scores
 from ._transcode import Rendition, transcode
 from ._writer import VideoWriter
 
@@ -54,6 +55,7 @@ __all__ = [
     "RandomCrop",
     "ReaderStatus",
     "Rendition",
+    "SceneScore",
     "Track",
     "TranscodeProgress",
     "TranscodeResult",
@@ -66,6 +68,7 @@ __all__ = [
     "encoder_capabilities",
     "list_devices",
     "probe",
+    "scene_scores",
     "transcode",
     "trim",
 ]

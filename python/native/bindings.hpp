@@ -11,6 +11,7 @@ void bind_information(nb::module_& module);
 void bind_batch(nb::module_& module);
 void bind_reader(nb::module_& module);
 void bind_clip_loader(nb::module_& module);
+void bind_scenes(nb::module_& module);
 void bind_writer(nb::module_& module);
 void bind_transcode(nb::module_& module);
 

@@ -10,6 +10,7 @@ NB_MODULE(_native, module) {
   bind_batch(module);
   bind_reader(module);
   bind_clip_loader(module);
+  bind_scenes(module);
   bind_writer(module);
   bind_transcode(module);
 }
