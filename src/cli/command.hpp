@@ -50,6 +50,7 @@ void add_info(Command& program);
 void add_decode(Command& program);
 void add_thumbnails(Command& program);
 void add_transcode(Command& program);
+void add_batch(Command& program);
 void add_selftest(Command& program);
 
 }  // namespace cuvio::cli

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <deque>
 #include <future>
@@ -10,13 +9,13 @@
 
 #include "console.hpp"
 #include "cuvio/checksum.hpp"
-#include "cuvio/decoder.hpp"
 #include "cuvio/error.hpp"
 #include "frame_choice.hpp"
 #include "interrupt.hpp"
 #include "picture_flags.hpp"
 #include "picture_output.hpp"
 #include "reading.hpp"
+#include "side_by_side.hpp"
 
 namespace cuvio::cli {
 namespace {
@@ -131,31 +130,14 @@ void decode(Demuxer demuxer, const Context& context, const DecodeFlags& flags,
   print_notice((alone ? "" : name + ": ") + summary(reader.status(), count, seconds_since(start)) + written);
 }
 
-/// Short clips keep the engines busy only if some are being opened while others are decoded.
-int files_at_once(const Context& context) { return std::max(2, 2 * decoder_capabilities(context).engines); }
-
 ExitStatus decode_many(const Context& context, const DecodeFlags& flags) {
   const auto start = std::chrono::steady_clock::now();
-  const std::stop_token stop = interrupt_token();
-  std::atomic<std::size_t> next{0};
-  std::atomic<int> failures{0};
-  const auto work = [&] {
-    for (std::size_t index = next++; index < flags.inputs.size() && !stop.stop_requested(); index = next++) {
-      try {
-        const auto opened = std::chrono::steady_clock::now();
-        decode(flags.reading.open(flags.inputs[index]), context, flags, opened);
-      } catch (...) {
-        if (!stop.stop_requested()) report_failure(std::current_exception());
-        ++failures;
-      }
-    }
-  };
-  std::vector<std::jthread> threads(std::min<std::size_t>(files_at_once(context), flags.inputs.size()));
-  for (std::jthread& thread : threads) thread = std::jthread(work);
-  threads.clear();
-  if (stop.stop_requested()) throw Error(ErrorCode::cancelled, "interrupted");
-  print_notice(fmt::format("{} files in {:.2f} s; {} failed", flags.inputs.size(), seconds_since(start),
-                           failures.load()));
+  const int failures = run_side_by_side(flags.inputs.size(), files_at_once(context), [&](std::size_t index) {
+    const auto opened = std::chrono::steady_clock::now();
+    decode(flags.reading.open(flags.inputs[index]), context, flags, opened);
+  });
+  print_notice(
+      fmt::format("{} files in {:.2f} s; {} failed", flags.inputs.size(), seconds_since(start), failures));
   return failures > 0 ? failed : done;
 }
 

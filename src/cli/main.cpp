@@ -19,6 +19,7 @@ int main(int argc, char** argv) {
       add_decode(program);
       add_thumbnails(program);
       add_transcode(program);
+      add_batch(program);
       add_selftest(program);
     });
     finish_output();

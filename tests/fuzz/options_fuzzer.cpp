@@ -33,6 +33,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   add_decode(program);
   add_thumbnails(program);
   add_transcode(program);
+  add_batch(program);
   fuzz::require(app.handlers.size() <= 256, "a byte can pick every option");
   try {
     app.handlers[data[0] % app.handlers.size()](std::string(data + 1, data + size));
