@@ -6,6 +6,10 @@ if(CUVIO_HAS_CUDA_RUNTIME)
   add_executable(bench_shared_context shared_context.cpp)
   cuvio_add_cuda_source(bench_shared_context shared_context_application.cu)
   target_link_libraries(bench_shared_context PRIVATE fmt::fmt cuvio_warnings)
+
+  add_executable(bench_encode encode.cpp)
+  cuvio_add_cuda_source(bench_encode shared_context_application.cu)
+  target_link_libraries(bench_encode PRIVATE fmt::fmt cuvio_warnings)
 endif()
 
 add_executable(bench_decode decode.cpp)

@@ -14,6 +14,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from encoders import compare_encoders
 from readers.compare import compare_python_readers
 from short_clips import make_short_clips
 from tools import Tools
@@ -39,6 +40,11 @@ def shared_context(tools: Tools, clips: Path, _scratch: Path) -> None:
     tools.show("bench_shared_context", clips / "h264_3000.mp4")
 
 
+def encoder(tools: Tools, clips: Path, scratch: Path) -> None:
+    tools.show("bench_encode", clips / "h264_300.mp4")
+    compare_encoders(tools, clips, scratch)
+
+
 def soak(tools: Tools, clips: Path, scratch: Path) -> None:
     make_short_clips(tools, clips, scratch)
     tools.show("bench_soak", scratch / "sized")
@@ -50,6 +56,7 @@ PARTS: dict[str, Part] = {
     "clips": many_clips,
     "transform": transforms,
     "context": shared_context,
+    "encode": encoder,
     "soak": soak,
     "python": compare_python_readers,
 }

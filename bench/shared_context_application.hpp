@@ -1,6 +1,6 @@
 #pragma once
 
-// The application in bench/shared_context: it uses the CUDA runtime, and may create contexts.
+// The application in the benchmarks: it uses the CUDA runtime, and may create contexts.
 
 #include "cuvio/cuda_handles.hpp"
 

@@ -19,7 +19,7 @@ endif()
 
 # Compiles `source`, a .cu file that may include cuvio's headers, into `target`, and links the CUDA runtime.
 function(cuvio_add_cuda_source target source)
-  set(object ${CMAKE_CURRENT_BINARY_DIR}/${source}.o)
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/${target}_${source}.o)
   set(folders $<TARGET_PROPERTY:cuvio::cuvio,INTERFACE_INCLUDE_DIRECTORIES>)
   # PTX for the oldest architecture that every toolkit has runs on any newer GPU.
   add_custom_command(OUTPUT ${object}

@@ -102,7 +102,8 @@ CUVIO_API std::vector<std::string> encoder_names();
 /// Throws ErrorCode::unsupported if there is no such encoder.
 CUVIO_API bool may_encode_on_gpu(const std::string& encoder, Backend backend = Backend::automatic);
 
-/// Turns frames into one video track's packets, with NVENC or with libavcodec. One thread at a time.
+/// Turns frames into one video track's packets, with NVENC, with the library's own H.264 encoder in CUDA
+/// kernels, or with libavcodec. One thread at a time.
 class CUVIO_API Encoder {
  public:
   /// The video's format gives the chroma subsampling and the bit depth to code; RGB is coded as 4:2:0.
@@ -134,7 +135,7 @@ class CUVIO_API Encoder {
   void request_key_frame();
 
   /// Changes Compression::bitrate from the next frame on; the cap and the buffer keep their proportion to it.
-  /// Throws ErrorCode::unsupported if the encoder cannot: NVENC and libx264 can.
+  /// Throws ErrorCode::unsupported if the encoder cannot: NVENC, "cuda" and libx264 can.
   void set_bitrate(std::int64_t bits_per_second);
 
   /// What a Muxer or a Decoder needs to know of the packets.
@@ -151,7 +152,7 @@ class CUVIO_API Encoder {
   std::unique_ptr<Impl> impl_;
 };
 
-/// What a GPU's NVENC can do with one codec.
+/// What an encoder on a GPU can do with one codec.
 struct EncoderCapability {
   Codec codec = Codec::h264;
   int min_width = 0;
@@ -175,5 +176,9 @@ struct EncoderCapabilities {
 
 /// Asks the context's NVENC, through a session that is open for a moment.
 CUVIO_API EncoderCapabilities encoder_capabilities(const Context& context);
+
+/// The same for the encoder "cuda", whose kernels it loads. That has no engines, and takes its largest size
+/// upright too.
+CUVIO_API EncoderCapabilities cuda_encoder_capabilities(const Context& context);
 
 }  // namespace cuvio

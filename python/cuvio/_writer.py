@@ -34,7 +34,7 @@ class VideoWriter:
         channels_first: Whether arrays are (C, H, W). By default, unless their last axis is 1, 3 or 4 long.
         codec: "h264", "hevc", "av1" or "vp9". By default H.264, if the container holds it.
         backend: "hardware" fails where NVENC cannot do the job, and "software" never uses it.
-        encoder: A back end, such as "nvenc", or one of libavcodec's encoders, such as "libx264" or "ffv1".
+        encoder: A back end, such as "nvenc" or "cuda", or one of libavcodec's encoders, such as "ffv1".
         pixel_format: The chroma subsampling and depth to code: "yuv444p". By default what plays everywhere.
         {compression options}
         container: In place of the extension: "mp4", "mkv", "ts".

@@ -165,16 +165,20 @@ ByteVector sei_unit(NalCodec codec, const SeiMessage& message) {
   payload.push_back(0x80);
 
   ByteVector unit = codec == NalCodec::h264 ? ByteVector{h264_sei} : ByteVector{hevc_prefix_sei << 1, 1};
-  int zeros = 0;
-  for (const std::uint8_t byte : payload) {
-    if (zeros == 2 && byte <= 3) {
-      unit.push_back(3);
-      zeros = 0;
-    }
-    unit.push_back(byte);
-    zeros = byte == 0 ? zeros + 1 : 0;
-  }
+  append_escaped(payload, unit);
   return unit;
+}
+
+void append_escaped(ByteSpan payload, ByteVector& out) {
+  constexpr std::uint8_t zeros[] = {0, 0};
+  while (const void* const found =
+             payload.size() < 3 ? nullptr : memmem(payload.data(), payload.size() - 1, zeros, 2)) {
+    const std::size_t length = static_cast<const std::uint8_t*>(found) - payload.data() + 2;
+    out.insert(out.end(), payload.data(), payload.data() + length);
+    payload = payload.subspan(length);
+    if (payload[0] <= 3) out.push_back(3);
+  }
+  out.insert(out.end(), payload.begin(), payload.end());
 }
 
 }  // namespace cuvio::detail

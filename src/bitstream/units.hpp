@@ -40,6 +40,9 @@ bool in_base_layer(NalCodec codec, ByteSpan unit);
 /// Up to `limit` bytes of what follows the unit's header, with emulation prevention undone.
 ByteVector nal_payload(NalCodec codec, ByteSpan unit, std::size_t limit = SIZE_MAX);
 
+/// Appends a unit's payload, with emulation prevention.
+void append_escaped(ByteSpan payload, ByteVector& out);
+
 struct SeiMessage {
   int type = 0;
   ByteVector payload;

@@ -73,8 +73,10 @@ Json describe(const DeviceInfo& device) {
     const Context context = Context::primary(device.device);
     json["nvdec"] = describe_engines(decoder_capabilities(context));
     json["nvenc"] = describe_engines(encoder_capabilities(context));
+    json["cuda_encoder"] = describe_engines(cuda_encoder_capabilities(context));
   } catch (const Error& error) {
-    json["nvdec"] = json["nvenc"] = describe_engines(DecoderCapabilities{.unavailable_reason = error.what()});
+    json["nvdec"] = json["nvenc"] = json["cuda_encoder"] =
+        describe_engines(DecoderCapabilities{.unavailable_reason = error.what()});
   }
   return json;
 }
@@ -101,8 +103,10 @@ Json driver_version() {
 std::string engines_text(const char* title, const Json& json) {
   if (json.contains("unavailable"))
     return fmt::format("  {}: none: {}\n", title, text_of(json["unavailable"]));
-  std::string text =
-      fmt::format("  {}: {} engine{}\n", title, text_of(json["engines"]), json["engines"] == 1 ? "" : "s");
+  std::string text = json["engines"] == 0
+                         ? fmt::format("  {}:\n", title)
+                         : fmt::format("  {}: {} engine{}\n", title, text_of(json["engines"]),
+                                       json["engines"] == 1 ? "" : "s");
   for (const Json& codec : json["codecs"]) {
     const std::string sizes =
         fmt::format("{}x{} to {}x{}", text_of(codec["min_width"]), text_of(codec["min_height"]),
@@ -125,7 +129,8 @@ std::string machine_text(const Json& json) {
     text += fmt::format("GPU {}: {}, compute capability {}, {} MiB\n", text_of(gpu["device"]),
                         text_of(gpu["name"]), text_of(gpu["compute_capability"]),
                         gpu["memory_bytes"].get<std::size_t>() >> 20);
-    text += engines_text("NVDEC", gpu["nvdec"]) + engines_text("NVENC", gpu["nvenc"]);
+    text += engines_text("NVDEC", gpu["nvdec"]) + engines_text("NVENC", gpu["nvenc"]) +
+            engines_text("CUDA encoder", gpu["cuda_encoder"]);
   }
   return text;
 }

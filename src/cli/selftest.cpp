@@ -34,6 +34,7 @@ struct Trial {
   Codec codec;
   PixelFormat format;
   Backend backend;
+  std::string encoder = {};
 };
 
 /// Waves that move fast enough for a frame in the wrong place to fail.
@@ -115,11 +116,12 @@ void round_trip(const Context& context, const Trial& trial, const std::vector<Fr
   frames.reserve(clip.size());
   for (const Frame& frame : clip) frames.push_back(narrow.apply(frame, nullptr).to(context));
 
-  const char* const preset = trial.backend == Backend::hardware ? "p4" : "p1";
+  const char* const preset = trial.backend == Backend::software ? "p1" : "p4";
   Encoder encoder({clip[0].width(), clip[0].height(), trial.format, {30, 1}},
                   {.context = context,
                    .codec = trial.codec,
                    .backend = trial.backend,
+                   .encoder = trial.encoder,
                    .compression = {.preset = preset, .quality = 20, .gop = 25}});
   const double encoding = seconds_of([&] {
     for (const Frame& frame : frames) encoder.send(frame);
@@ -190,8 +192,15 @@ class Selftest {
     }
     const EncoderCapabilities nvenc = encoder_capabilities(context);
     if (nvenc.codecs.empty()) say(fmt::format("NVENC is not tested: {}\n", nvenc.unavailable_reason));
+    std::vector<Trial> trials = trials_for(nvenc);
+    const EncoderCapabilities cuda = cuda_encoder_capabilities(context);
+    if (!cuda.codecs.empty()) {
+      trials.push_back({Codec::h264, formats::nv12, Backend::automatic, "cuda"});
+    } else if (context.is_gpu()) {
+      say(fmt::format("The CUDA encoder is not tested: {}\n", cuda.unavailable_reason));
+    }
     say(report_.heading());
-    for (const Trial& trial : trials_for(nvenc)) {
+    for (const Trial& trial : trials) {
       attempt({.name = to_string(trial.codec), .format = to_string(trial.format)},
               [&](Check& check) { round_trip(context, trial, clip, check); });
     }

@@ -44,7 +44,8 @@ ExitStatus run(const TranscodeFlags& flags) {
   std::string& encoder = options.writer.encoder;
   if (options.reader.backend == Backend::hardware && encoder == "auto") encoder = "gpu";
   // With no device named, transcode() finds the same context by itself, after it has opened the files.
-  ContextStart context(flags.reading, 2);
+  // The CUDA encoder runs on six streams.
+  ContextStart context(flags.reading, 8);
   if (flags.reading.device) options.reader.context = context.get();
   bool has_begun = flags.reading.device.has_value();
   options.on_progress = [&](const TranscodeProgress& progress) {

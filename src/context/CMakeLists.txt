@@ -1,1 +1,1 @@
-target_sources(cuvio_objects PRIVATE allocation.cpp context.cpp context_flags.cpp context_peers.cpp context_state.cpp devices.cpp ledger.cpp stream.cpp)
+target_sources(cuvio_objects PRIVATE allocation.cpp context.cpp context_flags.cpp context_peers.cpp context_state.cpp devices.cpp ledger.cpp module.cpp stream.cpp)

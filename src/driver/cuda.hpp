@@ -31,6 +31,7 @@
   X(cuCtxPushCurrent)           \
   X(cuCtxPopCurrent)            \
   X(cuStreamCreate)             \
+  X(cuStreamCreateWithPriority) \
   X(cuStreamDestroy)            \
   X(cuStreamGetCtx)             \
   X(cuStreamWaitEvent)          \
@@ -47,6 +48,8 @@
   X(cuMemcpy2DAsync)            \
   X(cuMemcpy3DPeerAsync)        \
   X(cuMemcpyHtoDAsync)          \
+  X(cuMemcpyDtoHAsync)          \
+  X(cuMemsetD8Async)            \
   X(cuPointerGetAttribute)      \
   X(cuModuleLoadData)           \
   X(cuModuleUnload)             \

@@ -23,8 +23,7 @@ struct BackEnd {
 
   Backend backend = Backend::automatic;  ///< The value that asks for this one alone, if there is one.
   std::optional<Codec> only_codec = {};
-  bool on_gpu = false;        ///< Then it runs on a CPU context only if it is named.
-  bool only_by_name = false;  ///< "auto" and "gpu" do not try it.
+  bool on_gpu = false;  ///< Then it runs on a CPU context only if it is named.
 
   /// Why software would serve a job better, though this could do it; empty if it would not.
   std::string (*reason_for_software)(const EncodeSettings&, Codec) = nullptr;
@@ -43,6 +42,7 @@ constexpr BackEnd back_ends[] = {
      .backend = Backend::hardware,
      .on_gpu = true,
      .reason_for_software = nvenc_loses_fields},
+    {.name = "cuda", .open = open_cuda, .only_codec = Codec::h264, .on_gpu = true},
     {.name = "software", .open = open_libavcodec, .backend = Backend::software},
 };
 
@@ -60,7 +60,7 @@ std::vector<const BackEnd*> allowed_by(const std::string& encoder, Backend backe
   const bool needs_gpu = lower_case(encoder) == any_on_gpu;
   std::vector<const BackEnd*> allowed;
   for (const BackEnd& each : back_ends) {
-    const bool meant = named != nullptr ? &each == named : !each.only_by_name && (each.on_gpu || !needs_gpu);
+    const bool meant = named != nullptr ? &each == named : each.on_gpu || !needs_gpu;
     if (meant && (backend == Backend::automatic || backend == each.backend)) allowed.push_back(&each);
   }
   return allowed;
@@ -119,9 +119,9 @@ OpenedSession open_one_session(const EncodeSettings& settings, const EncoderOpti
   if (allowed.empty()) fail_as_ruled_out(options);
   OpenedSession opened = open_first(allowed, settings, *codec, back_end_named(options.encoder) != nullptr);
   if (!opened.fallback_reason.empty()) {
-    // With no GPU at all, that has been said already.
-    log(settings.context.is_gpu() ? LogLevel::notice : LogLevel::debug, "encoding with {}: {}",
-        opened.session->backend().name, opened.fallback_reason);
+    // With no GPU at all, that has been said already. Staying on the GPU is no news.
+    log(settings.context.is_gpu() && !opened.session->backend().hardware ? LogLevel::notice : LogLevel::debug,
+        "encoding with {}: {}", opened.session->backend().name, opened.fallback_reason);
   }
   return opened;
 }

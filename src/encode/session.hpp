@@ -57,6 +57,9 @@ using SessionOpener = std::function<std::unique_ptr<EncodeSession>(const EncodeS
 /// Throws, with the reason, if the context's NVENC cannot do the job.
 std::unique_ptr<EncodeSession> open_nvenc(const EncodeSettings& settings, Codec codec);
 
+/// The library's own H.264 encoder. Throws, with the reason, for what it cannot code.
+std::unique_ptr<EncodeSession> open_cuda(const EncodeSettings& settings, Codec codec);
+
 /// The first of libavcodec's software encoders for the codec that can do the job.
 std::unique_ptr<EncodeSession> open_libavcodec(const EncodeSettings& settings, Codec codec);
 

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <memory>
 
 #include "base/arithmetic.hpp"
 #include "base/trace.hpp"
 #include "context/context_state.hpp"
-#include "cuvio/error.hpp"
-#include "driver/cuda.hpp"
+#include "context/module.hpp"
 
 extern "C" const unsigned char cuvio_fatbin[];
 
@@ -16,50 +14,17 @@ namespace cuvio::detail::kernels {
 namespace {
 
 /// The kernels, loaded once for each context.
-class Module {
- public:
-  Module() {
-    CUmodule loaded = nullptr;
-    const CUresult status = cuda().cuModuleLoadData(&loaded, cuvio_fatbin);
-    if (status == CUDA_ERROR_NO_BINARY_FOR_GPU) {
-      throw Error(
-          ErrorCode::unsupported,
-          "cuvio was built without kernels for this GPU; add its architecture to CUVIO_CUDA_ARCHITECTURES",
-          status);
-    }
-    check(status, "load the kernels");
-    module_.reset(loaded);
-    resample_ = find("cuvio_resample");
-    const CUresult found = cuda().cuModuleGetFunction(&matrix_resample_, loaded, "cuvio_matrix_resample");
-    if (found != CUDA_ERROR_NOT_FOUND) check(found, "find a kernel");
-    if (found != CUDA_SUCCESS) matrix_resample_ = nullptr;
-    nv12_to_rgb_ = find("cuvio_nv12_to_rgb");
-    deinterlace_ = find("cuvio_deinterlace");
-  }
+struct Kernels {
+  CUfunction of(const ResampleJob&) const { return resample; }
+  CUfunction of(const MatrixJob&) const { return matrix_resample; }
+  CUfunction of(const RgbJob&) const { return nv12_to_rgb; }
+  CUfunction of(const DeinterlaceJob&) const { return deinterlace; }
 
-  CUfunction kernel_for(const ResampleJob&) const { return resample_; }
-  CUfunction kernel_for(const MatrixJob&) const { return matrix_resample_; }
-  CUfunction kernel_for(const RgbJob&) const { return nv12_to_rgb_; }
-  CUfunction kernel_for(const DeinterlaceJob&) const { return deinterlace_; }
-
- private:
-  struct Unload {
-    void operator()(CUmodule module) const noexcept {
-      if (!in_forked_child()) cuda().cuModuleUnload(module);
-    }
-  };
-
-  CUfunction find(const char* name) const {
-    CUfunction function = nullptr;
-    check(cuda().cuModuleGetFunction(&function, module_.get(), name), "find a kernel");
-    return function;
-  }
-
-  std::unique_ptr<CUmod_st, Unload> module_;
-  CUfunction resample_ = nullptr;
-  CUfunction matrix_resample_ = nullptr;
-  CUfunction nv12_to_rgb_ = nullptr;
-  CUfunction deinterlace_ = nullptr;
+  Module module{cuvio_fatbin};
+  CUfunction resample = module.kernel("cuvio_resample");
+  CUfunction matrix_resample = module.optional_kernel("cuvio_matrix_resample");
+  CUfunction nv12_to_rgb = module.kernel("cuvio_nv12_to_rgb");
+  CUfunction deinterlace = module.kernel("cuvio_deinterlace");
 };
 
 template <class Job>
@@ -70,17 +35,14 @@ void launch(const Context& context, std::span<const Job> jobs, JobList<Job>& lis
     blocks = std::max(blocks, job.blocks);
     shared_bytes = std::max(shared_bytes, job.shared_bytes);
   }
-  void* argument = &list;
-  check(cuda().cuLaunchKernel(ContextState::of(context).resource<Module>().kernel_for(jobs.front()), blocks,
-                              static_cast<unsigned>(jobs.size()), 1, block_threads, 1, 1, shared_bytes,
-                              stream, &argument, nullptr),
-        "launch a kernel");
+  detail::launch(ContextState::of(context).resource<Kernels>().of(jobs.front()),
+                 {blocks, static_cast<int>(jobs.size()), block_threads, shared_bytes}, &list, stream);
 }
 
 }  // namespace
 
 bool has_matrix_kernel(const Context& context) {
-  return context.is_gpu() && ContextState::of(context).resource<Module>().kernel_for(MatrixJob{}) != nullptr;
+  return context.is_gpu() && ContextState::of(context).resource<Kernels>().matrix_resample != nullptr;
 }
 
 template <class Job>

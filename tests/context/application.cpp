@@ -59,13 +59,14 @@ CreatedContext::CreatedContext(int device) {
 
 CreatedContext::~CreatedContext() { call("cuCtxDestroy_v2", handle_); }
 
-void keep_busy(const Context& context, CUstream stream, std::chrono::milliseconds time) {
+void keep_busy(const Context& context, CUstream stream, std::chrono::milliseconds time, unsigned blocks) {
   const ContextGuard guard(context);
   std::uint64_t nanoseconds = std::chrono::nanoseconds(time).count();
   std::array<void*, 1> parameters{&nanoseconds};
   const BusyKernel& kernel = detail::ContextState::of(context).resource<BusyKernel>();
-  check(cuda().cuLaunchKernel(kernel.function, 1, 1, 1, 1, 1, 1, 0, stream, parameters.data(), nullptr),
-        "launch the busy kernel");
+  check(
+      cuda().cuLaunchKernel(kernel.function, blocks, 1, 1, 1024, 1, 1, 0, stream, parameters.data(), nullptr),
+      "launch the busy kernel");
 }
 
 void reset_device(int device) { check(call("cuDevicePrimaryCtxReset_v2", device), "reset the device"); }

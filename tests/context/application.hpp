@@ -24,7 +24,8 @@ class CreatedContext {
 };
 
 /// Queues a kernel that runs for `time`, so that work which fails to wait for the stream overtakes it.
-void keep_busy(const Context& context, CUstream stream, std::chrono::milliseconds time);
+/// With many `blocks`, of 1,024 threads each, it fills the card for several times as long.
+void keep_busy(const Context& context, CUstream stream, std::chrono::milliseconds time, unsigned blocks = 1);
 
 /// What cudaDeviceReset does.
 void reset_device(int device);

@@ -31,11 +31,16 @@ void reset(const Settings& settings) {
     std::erase_if(self.contexts, [](const auto& entry) { return !entry.second.primary; });
     self.timeline = {};
     self.habits.clear();
+    self.kernels.clear();
     self.contexts_created = 0;
     self.settings = settings;
   });
   thread_stack().clear();
   monitor().clear();
+}
+
+void define_kernel(const std::string& name, std::size_t argument_bytes, KernelBody body) {
+  locked([&](Driver& self) { self.kernels[name] = {argument_bytes, std::move(body)}; });
 }
 
 std::size_t count(Habit habit) {

@@ -3,11 +3,13 @@
 #include <cuda.h>
 
 #include <cstddef>
+#include <functional>
+#include <string>
 #include <vector>
 
 #include "common/monitor.hpp"
 
-/// Controls the double of libcuda.so.1. Device memory is host memory, and kernels run nothing. An
+/// Controls the double of libcuda.so.1. Device memory is host memory, and most kernels run nothing. An
 /// asynchronous copy happens only once the host waits for it, so a missing wait shows as wrong bytes.
 namespace cuvio::doubles::cuda {
 
@@ -38,6 +40,12 @@ Settings settings();
 void configure(const Settings& settings);
 /// Destroys every context and resource, clears the monitor and this thread's stack, and applies `settings`.
 void reset(const Settings& settings = {});
+
+/// Until the next reset(), launches of this kernel run `body` with their one argument and the grid's size, as
+/// late as copies do. The H.264 encoder's kernels are not found unless they are defined, since it reads their
+/// results.
+using KernelBody = std::function<void(const void* argument, int columns, int rows)>;
+void define_kernel(const std::string& name, std::size_t argument_bytes, KernelBody body);
 
 std::size_t count(Habit habit);
 std::size_t contexts_created();

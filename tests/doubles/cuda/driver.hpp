@@ -52,10 +52,16 @@ struct Object {
   const char* kind = "";
 };
 
+struct Kernel {
+  std::size_t argument_bytes = 0;
+  KernelBody body{};
+};
+
 struct Function {
   CUcontext context = nullptr;
   CUmodule module = nullptr;
   int shared_bytes_limit = 48 << 10;
+  Kernel kernel{};
 };
 
 struct Context {
@@ -142,6 +148,7 @@ struct Driver {
   std::map<CUevent, Event> events;
   std::map<void*, Object> objects;
   std::map<CUfunction, Function> functions;
+  std::map<std::string, Kernel> kernels;
   std::map<std::uintptr_t, Allocation> allocations;
   std::map<std::uintptr_t, std::uintptr_t> freed;  ///< Start and end. Addresses are never reused.
   std::map<std::uintptr_t, std::uintptr_t> lost;   ///< Handles and memory that died with their context.

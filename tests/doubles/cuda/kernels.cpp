@@ -39,11 +39,15 @@ CUresult cuModuleUnload(CUmodule module) {
   });
 }
 
-CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char*) {
-  return call(__func__, [&](Driver& self) {
-    *function =
-        self.add(self.functions, {.context = self.own(self.objects, module).context, .module = module});
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  bool found = true;
+  const CUresult status = call(__func__, [&](Driver& self) {
+    Function made{.context = self.own(self.objects, module).context, .module = module};
+    if (self.kernels.contains(name)) made.kernel = self.kernels[name];
+    found = made.kernel.body || !std::string_view(name).starts_with("cuvio_h264_");
+    if (found) *function = self.add(self.functions, made);
   });
+  return found ? status : CUDA_ERROR_NOT_FOUND;
 }
 
 CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int value) {
@@ -67,7 +71,12 @@ CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, uns
             "too much shared memory");
     require(parameters == nullptr || extra == nullptr, CUDA_ERROR_INVALID_VALUE,
             "parameters are given twice");
-    self.enqueue(stream);
+    if (!function.kernel.body) return self.enqueue(stream);
+    std::vector<std::max_align_t> argument(function.kernel.argument_bytes / sizeof(std::max_align_t) + 1);
+    std::memcpy(argument.data(), parameters[0], function.kernel.argument_bytes);
+    self.timeline.defer(self.queue(stream).advance(self.timeline.host()), [=, body = function.kernel.body] {
+      body(argument.data(), static_cast<int>(grid_x), static_cast<int>(grid_y));
+    });
   });
 }
 
