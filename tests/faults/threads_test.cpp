@@ -3,6 +3,7 @@
 #include <future>
 #include <thread>
 
+#include "cuvio/clip_loader.hpp"
 #include "cuvio/resources.hpp"
 #include "cuvio/transcode.hpp"
 #include "faults/clips.hpp"
@@ -44,6 +45,25 @@ TEST_P(Threads, AReaderIsInterruptedFromAnotherThread) {
     for (;;) {
       if (!reader.read()) reader.seek(0);
     }
+  }));
+}
+
+TEST_P(Threads, ALoaderDropsWhatItHasBegunAndIsInterrupted) {
+  const std::string garbage = "no video";
+  std::vector<ClipSource> sources(12, {input_of(clip("h264.mp4"))});
+  sources[4] = {input_of(garbage)};
+  ClipLoader loader(sources, {.reader = {.context = context(), .transform = {.width = 16, .height = 16}},
+                              .batch_size = 2,
+                              .frames_per_clip = 2,
+                              .bad_source = BadSource::skip,
+                              .threads = 4});
+  for (const int batch : {0, 4, 2, 3}) {
+    loader.seek({0, batch});
+    EXPECT_EQ(loader.read().value().clips.back().source, 2U * batch + 1);
+  }
+  const std::jthread interrupter([&] { loader.interrupt(); });
+  EXPECT_TRUE(throws(ErrorCode::cancelled, "interrupted", [&] {
+    for (;;) loader.read();
   }));
 }
 
