@@ -176,8 +176,9 @@ double last_time(const std::string& path) {
 
 TEST(Times, ExtraFramesThatRepeatATimeDoNotAddUp) {
   const ScratchFolder folder;
-  encode_pattern(folder / "in.mkv", "64x48", 260,
-                 "-c:v libx264 -preset ultrafast -bsf:v setts=ts='(N-floor((N+13)/26))*40'");
+  encode_pattern(
+      folder / "in.mkv", "64x48", 260,
+      "-c:v libx264 -preset ultrafast -enc_time_base 1:1000 -bsf:v setts=ts='(N-floor((N+13)/26))*40'");
   EXPECT_NEAR(last_time(folder / "in.mkv"), 9.96, 1e-9);
 }
 
