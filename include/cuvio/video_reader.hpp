@@ -128,6 +128,10 @@ class CUVIO_API VideoReader {
   /// Writes the frames into the caller's memory, on `stream`, as Transform::apply() does for a batch.
   void frames_into(FrameNumbers numbers, void* tensor, std::size_t tensor_bytes, CUstream stream);
 
+  /// The same, but it throws ErrorCode::invalid_argument unless the frames have that size.
+  void frames_into(FrameNumbers numbers, void* tensor, std::size_t tensor_bytes, CUstream stream, int width,
+                   int height);
+
   ReaderStatus status() const;
 
   /// Makes a read that waits, and every later one, throw ErrorCode::cancelled.

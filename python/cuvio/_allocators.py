@@ -73,13 +73,17 @@ def writable(array: Any, device: str, stream: int, role: str) -> Array:
     return memory
 
 
+def size_in_bytes(memory: Array) -> int:
+    return math.prod(memory.shape) * _item_bytes(memory)
+
+
 def _item_bytes(memory: Array) -> int:
     return int("".join(filter(str.isdigit, memory.dtype)) or 8) // 8
 
 
 def _block_of(array: Any, size: int, device: str, stream: int) -> tuple[object, int]:
     memory = writable(array, device, stream, "the allocator's array")
-    given = math.prod(memory.shape) * _item_bytes(memory)
+    given = size_in_bytes(memory)
     if given < size:
         raise InvalidArgumentError(f"the allocator gave {given} bytes, and {size} were asked for")
     return memory.owner, memory.address

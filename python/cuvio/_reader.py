@@ -33,6 +33,7 @@ from ._records import ReaderStatus, Track
 from ._session import Pass, Session
 
 _Self = TypeVar("_Self", bound="VideoReader")
+_Array = TypeVar("_Array")
 
 
 class VideoReader:
@@ -168,6 +169,16 @@ class VideoReader:
         with self._turn():
             numbers = self._numbers(key)
             return FrameBatch(self._opened().pick(numbers))
+
+    def read(self, frames: slice | Iterable[SupportsIndex], *, out: _Array) -> _Array:
+        """Writes the frames of a slice or of some numbers into `out`, and returns it when they are complete.
+
+        `out` is a contiguous array on the reader's device, of its dtype and of shape (N, *frame_shape). It is
+        written after the work that is queued on its library's current stream.
+        """
+        with self._turn():
+            self._opened().fill(self._numbers(frames), out)
+        return out
 
     def frame_at(self, seconds: float) -> Frame:
         """The frame on show at that time. For several, index the reader with what `index` gives."""

@@ -9,8 +9,8 @@ from itertools import pairwise
 from typing import Any
 
 from . import _native
-from ._allocators import native_allocator
-from ._errors import Error
+from ._allocators import native_allocator, size_in_bytes, writable
+from ._errors import Error, InvalidArgumentError
 from ._index import FrameIndex
 from ._inputs import Source, is_url, native_input
 from ._records import ReaderStatus
@@ -69,6 +69,18 @@ class Session:
             return self.reader.batch(numbers)  # It raises the reason.
         self._next = expected[count:]
         return batch
+
+    def fill(self, numbers: list[int], out: Any) -> None:
+        like = self.reader.empty_batch()
+        memory = writable(out, self.reader.device, self.reader.stream(), "out")
+        given, wanted = tuple(memory.shape), (len(numbers), *like.shape(True))
+        if (given, memory.dtype) != (wanted, like.dtype):
+            raise InvalidArgumentError(
+                f"out is {given} {memory.dtype}, and the frames are {wanted} {like.dtype}"
+            )
+        if numbers:
+            self._next, self._has_moved = None, True
+            self.reader.fill(numbers, memory.owner, memory.address, size_in_bytes(memory))
 
     def go_on(self, own: Pass, size: int) -> _native.Batch | None:
         """The pass's next frames. It finds its place again if the reader was used otherwise meanwhile."""

@@ -13,9 +13,11 @@ namespace {
 /// `view` is a contiguous memoryview that nothing else releases.
 Source input_from_memory(nb::handle view) {
   if (!PyMemoryView_Check(view.ptr())) throw nb::type_error("a memoryview is needed");
-  const Py_buffer* const bytes = PyMemoryView_GET_BUFFER(view.ptr());
-  return {Input::from_memory(
-      {static_cast<const std::uint8_t*>(bytes->buf), static_cast<std::size_t>(bytes->len)}, share(view))};
+  Py_buffer buffer{};
+  if (PyObject_GetBuffer(view.ptr(), &buffer, PyBUF_SIMPLE) != 0) throw nb::python_error();
+  const std::span bytes(static_cast<const std::uint8_t*>(buffer.buf), static_cast<std::size_t>(buffer.len));
+  PyBuffer_Release(&buffer);  // The view itself holds the memory.
+  return {Input::from_memory(bytes, share(view))};
 }
 
 /// A thread that waited inside a file object could not be woken, and would keep it from being closed.

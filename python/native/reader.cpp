@@ -4,6 +4,7 @@
 #include "batch.hpp"
 #include "bindings.hpp"
 #include "contexts.hpp"
+#include "cuvio/stream.hpp"
 #include "input.hpp"
 #include "options.hpp"
 #include "records.hpp"
@@ -61,6 +62,29 @@ class Reader {
   Batch batch(const FrameNumbers& numbers) {
     if (numbers.empty()) return empty_batch();
     return like_.with(run([numbers](VideoReader& reader) { return reader.batch(numbers); }));
+  }
+
+  /// That on which fill() writes.
+  std::uintptr_t stream() {
+    if (!stream_) stream_ = std::make_shared<Stream>(like_.context);
+    return reinterpret_cast<std::uintptr_t>(stream_->handle());
+  }
+
+  /// Writes the frames into memory that `owner` keeps alive, shaped as empty_batch() says, and waits for
+  /// that.
+  void fill(const FrameNumbers& numbers, nb::handle owner, std::uintptr_t address, std::size_t bytes) {
+    stream();
+    run([=, kept = share(owner), like = empty_batch(), stream = stream_](VideoReader& reader) {
+      try {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): Python passes it as a number.
+        reader.frames_into(numbers, reinterpret_cast<void*>(address), bytes, *stream, like.width,
+                           like.height);
+      } catch (...) {
+        stream->synchronize();  // The owner may free the memory now.
+        throw;
+      }
+      stream->synchronize();
+    });
   }
 
   Batch read_batch(std::size_t count) {
@@ -121,6 +145,7 @@ class Reader {
   TransformOptions transform_;
   std::function<void()> stop_waiting_;
   std::shared_ptr<VideoReader> reader_;
+  std::shared_ptr<Stream> stream_;
   bool seekable_ = false;
   Track track_;
 };
@@ -152,6 +177,8 @@ void bind_reader(nb::module_& module) {
       .def("seek", &Reader::seek)
       .def("select", &Reader::select)
       .def("batch", &Reader::batch)
+      .def("stream", &Reader::stream)
+      .def("fill", &Reader::fill)
       .def("read_batch", &Reader::read_batch)
       .def("read_at_once", &Reader::read_at_once)
       .def("close", &Reader::close);

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pytest
-from support import Clip, require, run_python
+from support import Clip, ffmpeg, require, run_python
 
 import cuvio
 
@@ -62,6 +62,54 @@ def test_pytorch_owns_the_memory(clip: Clip, device: str) -> None:
         assert torch.cuda.memory_allocated() == before
 
 
+def test_out_is_filled_and_its_neighbours_are_left_alone(clip: Clip) -> None:
+    video = cuvio.VideoReader(clip.path, device="cpu", format="nv12")
+    frames = iter(video)
+    next(frames)
+    block = np.full((5, *video.frame_shape), 7, np.uint8)
+    out = block[1:4]
+    assert video.read([9, -1, 4], out=out) is out
+    assert np.array_equal(out, clip.nv12[[9, -1, 4]])
+    assert (block[[0, 4]] == 7).all()
+    assert np.array_equal(next(frames), clip.nv12[1])
+
+
+def test_a_wrong_out_is_named(clip: Clip) -> None:
+    video = cuvio.VideoReader(clip.path, device="cpu", size=(8, 4))
+    for out, words in [
+        (np.empty((3, 4, 8, 3), np.uint8), r"the frames are \(2, 4, 8, 3\) uint8"),
+        (np.empty((2, 4, 8, 3), np.float32), "out is .* float32"),
+        (np.empty((4, 4, 8, 3), np.uint8)[::2], "must be contiguous"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            video.read([0, 1], out=out)
+
+
+def test_out_refuses_frames_of_another_size(tmp_path: Path) -> None:
+    parts = [ffmpeg(f"-f lavfi -i testsrc2={size}:d=0.2 -f h264 -") for size in ("64x48", "32x32")]
+    (tmp_path / "two.h264").write_bytes(b"".join(parts))
+    video = cuvio.VideoReader(tmp_path / "two.h264", device="cpu")
+    other = next(number for number in (0, -1) if video[number].shape != video.frame_shape)
+    with pytest.raises(ValueError, match="and the tensor's are"):
+        video.read([other], out=np.empty((1, *video.frame_shape), np.uint8))
+
+
+@pytest.mark.gpu
+def test_out_is_written_after_the_current_streams_work(clip: Clip) -> None:
+    require("torch")
+    import torch
+
+    video = cuvio.VideoReader(clip.path, device="cuda", format="nv12")
+    out = torch.empty((8, *video.frame_shape), dtype=torch.uint8, device="cuda")
+    video.read(range(8), out=out)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(500_000_000)
+        out.zero_()
+        video.read(range(8, 16), out=out)
+    torch.cuda.synchronize()
+    assert np.array_equal(out.cpu(), clip.nv12[8:16])
+
+
 @pytest.mark.gpu
 def test_graph_captures_survive_beside_reading_and_encoding(clip: Clip, tmp_path: Path) -> None:
     require("torch")
@@ -72,12 +120,15 @@ def test_graph_captures_survive_beside_reading_and_encoding(clip: Clip, tmp_path
 
         done = threading.Event()
         picture = torch.zeros((96, 160, 3), dtype=torch.uint8, device="cuda")
+        target = torch.zeros((1, 96, 160, 3), dtype=torch.uint8, device="cuda")
 
         def read():
             batches = 0
             while not done.is_set():
                 with cuvio.VideoReader(sys.argv[1], size=(64, 64), allocator="torch") as video:
                     batches += sum(1 for _ in video.batches(8))
+                with cuvio.VideoReader(sys.argv[1], size=(160, 96)) as video:
+                    video.read([3], out=target)
             return batches
 
         def encode():

@@ -98,10 +98,14 @@ FrameBatch BatchReading::read_all(std::size_t count) {
 }
 
 std::vector<FrameProperties> BatchReading::fill(std::size_t count, void* tensor, std::size_t tensor_bytes,
-                                                CUstream stream) {
+                                                CUstream stream, std::optional<std::pair<int, int>> size) {
   std::vector<FrameProperties> properties;
   pack(count,
        [&](std::span<const Frame> frames, std::size_t place, std::span<const PictureDescription> outputs) {
+         if (size && *size != std::pair(outputs[0].width, outputs[0].height)) {
+           fail(ErrorCode::invalid_argument, "these frames are {}x{}, and the tensor's are {}x{}",
+                outputs[0].width, outputs[0].height, size->first, size->second);
+         }
          const std::size_t bytes = picture_bytes(outputs[0].format, outputs[0].width, outputs[0].height);
          if (bytes * count > tensor_bytes) {
            fail(ErrorCode::invalid_argument, "{} frames need {} bytes, and the tensor has {}", count,

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "cuvio/frame_batch.hpp"
@@ -19,10 +20,11 @@ class BatchReading {
   /// Up to `count` frames. A frame of another size or format, or an error, ends the batch and is left over.
   FrameBatch read(std::size_t count);
 
-  // Exactly `count` frames, or an error. For a tensor the reader's transform must be pending.
+  // Exactly `count` frames, or an error. For a tensor the reader's transform must be pending,
+  // and the frames must have the width and height in `size`, if that is given.
   FrameBatch read_all(std::size_t count);
   std::vector<FrameProperties> fill(std::size_t count, void* tensor, std::size_t tensor_bytes,
-                                    CUstream stream);
+                                    CUstream stream, std::optional<std::pair<int, int>> size = {});
 
   /// Reader::read_waiting(), after returning or throwing what was left over.
   std::optional<Frame> next_frame();

@@ -118,6 +118,14 @@ void VideoReader::frames_into(FrameNumbers numbers, void* tensor, std::size_t te
   run([&] { impl_->read_selection(std::move(numbers), Waiting::as_decoded, fill); });
 }
 
+void VideoReader::frames_into(FrameNumbers numbers, void* tensor, std::size_t tensor_bytes, CUstream stream,
+                              int width, int height) {
+  const auto fill = [&](std::size_t count) {
+    impl_->batches.fill(count, tensor, tensor_bytes, stream, std::pair(width, height));
+  };
+  run([&] { impl_->read_selection(std::move(numbers), Waiting::as_decoded, fill); });
+}
+
 ReaderStatus VideoReader::status() const {
   return run([&] { return impl_->reader.status(); });
 }
