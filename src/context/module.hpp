@@ -1,10 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "driver/cuda.hpp"
 
 namespace cuvio::detail {
+
+/// What to do where kernels from that version of CUDA do not load on a GPU of that architecture, such as 86.
+std::string why_no_kernels(int architecture, int cuda_major);
 
 /// The kernels of one fatbin, loaded into the current context. Keep it among that context's resources.
 class Module {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <thread>
 
+#include "context/module.hpp"
 #include "context/sharing.hpp"
 #include "cuda/cuda_double.hpp"
 
@@ -38,6 +39,17 @@ TEST_F(OnTheDouble, OtherThreadsCapturesAreIgnoredOnlyInsideTheLibrary) {
     }
     EXPECT_EQ(exchange_capture_mode(own), own);
   }
+}
+
+TEST_F(OnTheDouble, AGpuWithoutKernelsGetsAdviceThatCanBeFollowed) {
+  const Context context = Context::primary();
+  const ContextGuard guard(context);
+  cuda::monitor().inject({.call = "cuModuleLoadData", .status = CUDA_ERROR_NO_BINARY_FOR_GPU});
+  EXPECT_TRUE(throws(ErrorCode::unsupported, "add 90 to CUVIO_CUDA_ARCHITECTURES",
+                     [] { const detail::Module module(""); }));
+  EXPECT_TRUE(detail::why_no_kernels(70, 12).ends_with("add 70 to CUVIO_CUDA_ARCHITECTURES"));
+  EXPECT_TRUE(detail::why_no_kernels(70, 13).ends_with("CUDA 12's nvcc in CUVIO_KERNELS_NVCC"));
+  EXPECT_TRUE(detail::why_no_kernels(60, 12).ends_with("use another GPU, or the CPU"));
 }
 
 /// Asks the driver, and leaves things as they were.
