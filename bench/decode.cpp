@@ -38,12 +38,14 @@ double steady_rate(const std::vector<double>& times) {
   return variance / covariance;
 }
 
-Pass read(const Context& gpu, const std::string& clip, int engines, std::size_t limit) {
+Pass read(const Context& gpu, const std::string& clip, int engines, std::size_t limit,
+          std::size_t buffer_bytes = 0) {
   Pass pass;
   std::vector<double> times;
   std::map<std::size_t, Frame> samples;
   const Stopwatch watch;
-  VideoReader reader(clip, {.context = gpu, .backend = Backend::hardware, .engines = engines});
+  VideoReader reader(
+      clip, {.context = gpu, .backend = Backend::hardware, .engines = engines, .buffer_bytes = buffer_bytes});
   for (const Frame& frame : reader) {
     if (times.size() % check_every == 0 && times.size() < one_engine_frames) samples[times.size()] = frame;
     times.push_back(watch.seconds());
@@ -60,19 +62,22 @@ Pass read(const Context& gpu, const std::string& clip, int engines, std::size_t 
   return pass;
 }
 
-void measure(const Context& gpu, const std::string& clip) {
+/// Returns whether the engines were kept busy.
+bool measure(const Context& gpu, const std::string& clip, std::size_t buffer_mib) {
   trim(gpu);
   const int engines = decoder_capabilities(gpu).engines;
   const Pass one = read(gpu, clip, 1, one_engine_frames);
   read(gpu, clip, 0, 3 * one_engine_frames);  // Opens the decoders.
-  const Pass all = read(gpu, clip, 0, SIZE_MAX);
+  const Pass all = read(gpu, clip, 0, SIZE_MAX, buffer_mib << 20);
   if (all.hashes != one.hashes) throw std::runtime_error(clip + ": the frames differ from one engine's");
 
+  std::string name = std::filesystem::path(clip).filename().string();
+  if (buffer_mib != 0) name += fmt::format(", with a buffer of {} MiB", buffer_mib);
   const double share = all.steady_fps / (engines * one.steady_fps);
   fmt::print("| {} | {:.0f} fps | {:.0f} fps on {} | {:.1f}% {} | {:.0f} fps | {:.2f} {} | {:.2f} GiB {} |\n",
-             std::filesystem::path(clip).filename().string(), one.steady_fps, all.steady_fps, all.engines,
-             100 * share, verdict(share >= 0.95), all.whole_fps, all.cores, verdict(all.cores <= 2),
-             all.gpu_gib, verdict(all.gpu_gib <= 3));
+             name, one.steady_fps, all.steady_fps, all.engines, 100 * share, verdict(share >= 0.95),
+             all.whole_fps, all.cores, verdict(all.cores <= 2), all.gpu_gib, verdict(all.gpu_gib <= 3));
+  return share >= 0.95;
 }
 
 }  // namespace
@@ -83,6 +88,11 @@ int main(int argc, char** argv) {
     fmt::print(
         "| clip | one engine | all engines, steady | of engines x one (target 95%) | open to last frame "
         "| CPU cores (target 2) | GPU memory (target 3 GiB) |\n|---|---|---|---|---|---|---|\n");
-    for (const std::string& clip : clips) cuvio::bench::measure(gpu, clip);
+    // A larger buffer allows longer segments, so that fewer key frames of open GOPs are decoded twice.
+    for (const std::string& clip : clips) {
+      for (const std::size_t buffer_mib : {0, 3072, 6144}) {
+        if (cuvio::bench::measure(gpu, clip, buffer_mib)) break;
+      }
+    }
   });
 }

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Runs cuvio's benchmarks beside their peers, and prints Markdown tables.
 
-CLIPS is a folder that media/make-benchmark-clips has filled. The part "python" needs the Python package (from
-the build, or installed), PyTorch, torchcodec and PyNvVideoCodec in the interpreter that runs this.
+CLIPS is a folder that media/make-benchmark-clips has filled. The parts "python" and "loader" need PyTorch and
+the Python package (from the build, or installed) in the interpreter that runs this. They time torchcodec and
+PyNvVideoCodec too where those are installed.
 """
 
 import argparse
@@ -12,9 +13,11 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from encoders import compare_encoders
+from many_files import time_many_files
 from readers.compare import compare_python_readers
 from short_clips import make_short_clips
 from tools import Tools
@@ -54,11 +57,13 @@ PARTS: dict[str, Part] = {
     "process": compare_whole_processes,
     "decode": steady_rate,
     "clips": many_clips,
+    "files": time_many_files,
     "transform": transforms,
     "context": shared_context,
     "encode": encoder,
     "soak": soak,
-    "python": compare_python_readers,
+    "python": partial(compare_python_readers, jobs=("every", "spaced")),
+    "loader": partial(compare_python_readers, jobs=("clips",)),
 }
 
 

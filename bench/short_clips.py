@@ -26,15 +26,15 @@ def sized_clips(tools: Tools, source: Path, folder: Path) -> list[Command]:
     ]
 
 
+def equal_clips(tools: Tools, source: Path, folder: Path) -> list[Command]:
+    folder.mkdir()
+    return [one_second(tools, source, index, "1920x1080", folder / f"{index}.mp4") for index in range(5)]
+
+
 def make_short_clips(tools: Tools, clips: Path, folder: Path) -> None:
     """What bench_clips reads."""
     source = clips / "h264_300.mp4"
-    (folder / "equal").mkdir()
-    tools.run_all(
-        [loop(tools, source, 6, folder / "short.mp4"), loop(tools, source, 60, folder / "long.mp4")]
-        + [
-            one_second(tools, source, index, "1920x1080", folder / "equal" / f"{index}.mp4")
-            for index in range(5)
-        ]
-        + sized_clips(tools, source, folder / "sized")
-    )
+    commands = [loop(tools, source, 6, folder / "short.mp4"), loop(tools, source, 60, folder / "long.mp4")]
+    commands += equal_clips(tools, source, folder / "equal")
+    commands += sized_clips(tools, source, folder / "sized")
+    tools.run_all(commands)

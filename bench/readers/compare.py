@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,9 +49,9 @@ def make_files(tools: Tools, clips: Path, files: Files) -> None:
     tools.run_all([thumbnails(clip, files.thumbnails(clip)) for clip in files.clips])
 
 
-def run_library(tools: Tools, library: str, files: Files, engines: int) -> list[Result]:
+def run_library(tools: Tools, library: str, files: Files, engines: int, jobs: Sequence[str]) -> list[Result]:
     """Says so if the library cannot be run, or stops short."""
-    command = [sys.executable, "-m", "readers.measure", library, str(files.folder), str(engines)]
+    command = [sys.executable, "-m", "readers.measure", library, str(files.folder), str(engines), *jobs]
     folders = (Path(__file__).parent.parent, tools.bin.parent / "python", os.environ.get("PYTHONPATH"))
     done = subprocess.run(
         command,
@@ -88,7 +89,7 @@ def fastest(results: list[Result], ours: bool, *kinds: Kind) -> Result | None:
 
 def print_verdict(job: Job, results: list[Result]) -> None:
     ours, best = fastest(results, True, Kind.FAST), fastest(results, False, Kind.FAST, Kind.PLAIN)
-    if ours is None or best is None:
+    if ours is None:
         return
     beside = " | ".join(
         f"{peer.library.split()[0]}: {peer.rate:,.1f}; {ours.rate / peer.rate:.2f}x" if peer else ""
@@ -97,18 +98,24 @@ def print_verdict(job: Job, results: list[Result]) -> None:
     # Clips leave a lone engine pauses, so their ceiling follows from how busy all engines were.
     from_one = fastest(results, True, Kind.CEILING)
     ceiling = from_one.rate if from_one else ours.rate / ours.busy if ours.busy else 0
-    room = f"{ceiling:,.1f}; {ceiling / best.rate:.2f}x" if ceiling else ""
-    verdict = "met" if ours.rate >= job.target * best.rate else "**missed**"
-    print(f"| {job.title} | {ours.rate:,.1f} {job.unit} | {beside} | {job.target}x {verdict} | {room} |")
+    share = f"{ceiling:,.1f}; {ours.rate / ceiling:.0%}" if ceiling else ""
+    verdict = "no peer ran"
+    if best is not None:
+        verdict = f"{job.target}x {'met' if ours.rate >= job.target * best.rate else '**missed**'}"
+    print(f"| {job.title} | {ours.rate:,.1f} {job.unit} | {beside} | {verdict} | {share} |")
 
 
-def compare_python_readers(tools: Tools, clips: Path, scratch: Path) -> None:
+def compare_python_readers(tools: Tools, clips: Path, scratch: Path, jobs: Sequence[str]) -> None:
     files = Files(scratch)
     make_files(tools, clips, files)
     engines = json.loads(tools.output([tools.cuvio, "info", "--json"]))["gpus"][0]["nvdec"]["engines"]
-    results = [result for library in LIBRARIES for result in run_library(tools, library, files, engines)]
+    results = [
+        result for library in LIBRARIES for result in run_library(tools, library, files, engines, jobs)
+    ]
     print_ways(results)
-    print("\n| job | cuvio | the faster peer, plain | at its best | target | the engines' ceiling |")
+    print(
+        "\n| job | cuvio | the faster peer, plain | at its best | target | the engines' ceiling; our share |"
+    )
     print("|---|---|---|---|---|---|")
     for name, job in JOBS.items():
         print_verdict(job, [each for each in results if each.job == name])

@@ -58,11 +58,14 @@ def main() -> None:
     parser.add_argument("library")
     parser.add_argument("folder", type=Path)
     parser.add_argument("engines", type=int)
+    parser.add_argument("jobs", nargs="+")
     options = parser.parse_args()
     torch.zeros(1, device="cuda")
     library = importlib.import_module(f"readers.with_{options.library.lower()}")
     files = Files(options.folder)
     for way in library.ways(options.engines, files):
+        if way.job not in options.jobs:
+            continue
         line: dict[str, object] = {
             "library": f"{options.library} {library.VERSION}",
             "job": way.job,

@@ -145,7 +145,7 @@ ExitStatus run(const DecodeFlags& flags) {
   const auto start = std::chrono::steady_clock::now();
   flags.choice.validate();
   flags.output.validate(flags.inputs, flags.md5);
-  ContextStart context(flags.reading);
+  ContextStart context(flags.reading, flags.inputs.size() > 1 ? 8 : 1);
   if (flags.inputs.size() > 1) return decode_many(context.get(), flags);
   Demuxer demuxer = flags.reading.open(flags.inputs.front());
   if (!flags.reading.reader.track)
