@@ -1,11 +1,15 @@
 # The package cuvio. In the build folder it can be imported from python/; pip installs it through
 # scikit-build-core, with the library linked in.
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 # scripts/setup puts what this Python lacks there.
 set(fetched ${PROJECT_SOURCE_DIR}/.toolchain/python-${Python_VERSION_MAJOR}.${Python_VERSION_MINOR})
 find_package(nanobind 3 CONFIG REQUIRED HINTS ${fetched}/nanobind/cmake ${Python_SITELIB}/nanobind/cmake)
 
-nanobind_add_module(cuvio_python NB_SUPPRESS_WARNINGS
+# nanobind has the stable ABI from Python 3.12 on, and scikit-build-core asks for it only there.
+if(SKBUILD_SABI_COMPONENT)
+  set(abi STABLE_ABI)
+endif()
+nanobind_add_module(cuvio_python NB_SUPPRESS_WARNINGS ${abi}
   native/arrays.cpp native/batch.cpp native/clip_loader.cpp native/contexts.cpp native/dlpack.cpp
   native/information.cpp native/input.cpp native/interpreter.cpp native/module.cpp native/options.cpp
   native/reader.cpp native/scenes.cpp native/transcode.cpp native/writer.cpp)
@@ -20,6 +24,14 @@ set_target_properties(cuvio_python PROPERTIES
 
 if(SKBUILD)
   install(TARGETS cuvio_python DESTINATION cuvio)
+  if(CUVIO_BUILD_PROGRAM)
+    set_target_properties(cuvio_program PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+    install(TARGETS cuvio_program DESTINATION cuvio/bin)
+    install(PROGRAMS launcher.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME cuvio)
+  endif()
+  if(CUVIO_WHEEL_NOTICES)
+    install(FILES ${CUVIO_WHEEL_NOTICES} DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
+  endif()
   return()
 endif()
 

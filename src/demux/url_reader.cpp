@@ -8,6 +8,7 @@ extern "C" {
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -54,6 +55,19 @@ bool rtsp_can_verify_certificates() {
   const AVClass* options = rtsp != nullptr ? rtsp->priv_class : nullptr;
   return av_opt_find(static_cast<void*>(&options), "tls_verify", nullptr, 0, AV_OPT_SEARCH_FAKE_OBJ) !=
          nullptr;
+}
+
+/// A TLS library that travels with the package does not know where this system keeps its certificates.
+/// Null leaves that to the library.
+const char* system_certificates() {
+#ifdef CUVIO_BUNDLED_TLS
+  if (std::getenv("SSL_CERT_FILE") != nullptr || std::getenv("SSL_CERT_DIR") != nullptr) return nullptr;
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (access(path, R_OK) == 0) return path;
+  }
+#endif
+  return nullptr;
 }
 
 class UrlReader : public AvReader {
@@ -107,7 +121,8 @@ class UrlReader : public AvReader {
 
   void set_tls_options(AvDictionary& options) const {
     options.set("tls_verify", options_.verify_certificate ? "1" : "0");
-    if (!options_.ca_file.empty()) options.set("ca_file", options_.ca_file);
+    const char* const trusted = options_.ca_file.empty() ? system_certificates() : options_.ca_file.c_str();
+    if (trusted != nullptr) options.set("ca_file", trusted);
   }
 
   int open_remote(const char* url, AVIOContext** io, AvDictionary& options) {

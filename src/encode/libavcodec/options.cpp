@@ -187,6 +187,16 @@ void translate_vpx(Translation& job) {
   if (job.settings.mode == RateMode::lossless) job.set("lossless", 1);
 }
 
+/// OpenH264 has no constant quality, so its quantiser is held at the value of the quality.
+void translate_openh264(Translation& job) {
+  if (job.settings.mode == RateMode::lossless) job.refuse("lossless coding");
+  if (job.compression.b_frames.value_or(0) > 0) job.refuse("B-frames");
+  job.set("coder", "cabac");
+  if (job.settings.rates.average != 0 || job.user_sets("b")) return job.set("rc_mode", "bitrate");
+  const double quantizer = job.compression.qp ? *job.compression.qp : job.settings.quality;
+  job.encoder.qmin = job.encoder.qmax = static_cast<int>(std::lround(quantizer));
+}
+
 void translate_nvenc(Translation& job) {
   const Compression& compression = job.compression;
   const bool av1 = job.encoder.codec_id == AV_CODEC_ID_AV1;
@@ -246,13 +256,10 @@ struct Family {
 };
 
 constexpr Family families[] = {
-    {"libx264", translate_x264, true, true},
-    {"libx265", translate_x265, false, false},
-    {"libsvtav1", translate_svt_av1, false, false},
-    {"libaom", translate_aom, true, false},
-    {"libvpx-vp9", translate_vpx, true, false},
-    {"_nvenc", translate_nvenc, false, true},
-    {"", translate_other, false, false},
+    {"libx264", translate_x264, true, true},        {"libx265", translate_x265, false, false},
+    {"libsvtav1", translate_svt_av1, false, false}, {"libaom", translate_aom, true, false},
+    {"libvpx-vp9", translate_vpx, true, false},     {"libopenh264", translate_openh264, false, false},
+    {"_nvenc", translate_nvenc, false, true},       {"", translate_other, false, false},
 };
 
 const Family& family_of(const AVCodec& codec) {
