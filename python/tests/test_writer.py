@@ -39,6 +39,13 @@ def test_a_round_trip(clip: Clip, out: Path, device: str) -> None:
     assert video.track.video.frame_rate == Fraction(30000, 1001)
 
 
+def test_the_cuda_encoder(clip: Clip, out: Path, device: str) -> None:
+    with cuvio.VideoWriter(out, device=device, encoder="cuda", preset="p1", quality=10) as writer:
+        writer.write(clip.rgb[:4])
+    assert writer.status.encoder.name == "cuda"
+    assert psnr(Clip(out, 160, 96).rgb, clip.rgb[:4]) > 28
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_any_strides(clip: Clip, tmp_path: Path, layout: str) -> None:
     source = LAYOUTS[layout](clip.rgb[:2], np.ascontiguousarray)

@@ -45,10 +45,11 @@ const Match& Analysis::match(const SharedSource& source, const SharedSource& oth
     for (int level = 0; level < reductions; ++level)
       carver.place(match.vectors[level], blocks_in(common_.reduced[level]));
   });
+  const Weight weight = fade_between(common_, *other, *source)[0];
   for (int level = 0; level < reductions; ++level) {
     matches_[level].push_back({source->picture, other->picture,
                                level + 1 < reductions ? match.vectors[level + 1] : nullptr,
-                               match.vectors[level], level, std::abs(apart) <= 2 ? 16 : 32});
+                               match.vectors[level], level, std::abs(apart) <= 2 ? 16 : 32, weight});
   }
   return source->matches[apart] = std::move(match);
 }
@@ -126,7 +127,10 @@ void Analysis::complete() {
   queue_.download(results.data(), results_->data(), bytes);
 
   auto result = results.begin();
-  for (Source* source : unsurveyed_) source->sums = *result++;
+  for (Source* source : unsurveyed_) {
+    source->sums = *result++;
+    source->is_surveyed = true;
+  }
   for (Request& request : requests_) {
     request.forecast.cost = static_cast<double>(result++->intra_cost);
     Forecast& known = request.source->forecasts[request.reach];

@@ -39,10 +39,12 @@ struct Source {
   double seconds = 0;  ///< Since the frame before.
   Rates rates;
   bool is_key = false;
+  bool fades = false;  ///< It, or a frame that was planned with it, is predicted better with weights.
 
   Buffer memory;
   std::uint8_t* picture = nullptr;
   Survey* surveys = nullptr;
+  bool is_surveyed = false;
   PictureSums sums{};
   std::map<int, Match> matches;  ///< By the other frame's number minus this one's.
   std::map<Reach, Forecast> forecasts;

@@ -101,6 +101,7 @@ void GroupCoder::prepare(const Picture& picture, int qp, Work& work) {
 void GroupCoder::link_references(const Picture& picture, Work& work) const {
   PictureJob& job = work.job;
   const Source& source = *picture.source;
+  job.fades = source.fades;
   job.weighted = picture.role == Role::predicted && picture.forecast().weighted;
   for (int list = 0; list < 2; ++list) {
     for (const StoredPicture& stored : work.slice.lists[list]) {
@@ -134,6 +135,7 @@ void GroupCoder::prepare_filter(const Picture& picture, Work& work) {
         std::ranges::find(neighbours_, other->picture, &InterpolateJob::source) - neighbours_.begin();
     if (index == queues_.scratch.size()) queues_.scratch.push_back(pool_.take(reference_bytes(common_)));
     if (index == neighbours_.size()) neighbours_.push_back({other->picture, queues_.scratch[index]->data()});
+    std::ranges::copy(fade_between(common_, *picture.source, *other), job.weights[job.count]);
     job.others[job.count] = neighbours_[index].reference;
     job.vectors[job.count++] =
         picture.source->matches.at(static_cast<int>(other->number - picture.source->number)).vectors[0];
@@ -187,7 +189,8 @@ void GroupCoder::launch_layer(int layer, Queue& queue) {
     launch_motion(layer, jobs, works, queue);
     queue.launch(stages::code_inter, macroblocks(common_), jobs);
   }
-  queue.launch(stages::code_intra, divide_up(common_.columns, intra_stretch) * common_.rows, jobs);
+  queue.launch(stages::code_intra,
+               divide_up(common_.columns, common_.parameters.intra_stretch) * common_.rows, jobs);
   queue.launch(stages::describe, macroblocks(common_), jobs);
 }
 

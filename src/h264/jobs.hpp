@@ -96,7 +96,8 @@ struct MatchJob {
   const Motion* coarser;
   Motion* vectors;
   int level;
-  int range;  ///< Of the full search at the coarsest level, a multiple of 16.
+  int range;      ///< Of the full search at the coarsest level, a multiple of 16.
+  Weight weight;  ///< Gives the picture the other one's brightness.
 };
 
 struct Estimate {
@@ -134,6 +135,7 @@ struct FilterJob {
   std::uint8_t* filtered;
   const std::uint8_t* others[most_filter_pictures];  ///< Laid out as references.
   const Motion* vectors[most_filter_pictures];
+  Weight weights[most_filter_pictures][3];  ///< They give each plane the picture's brightness.
   int count;
   int qp;  ///< In 256ths.
 };
@@ -218,7 +220,6 @@ struct RowState {
 };
 
 inline constexpr int most_passes = 4;
-inline constexpr int intra_stretch = 8;
 
 struct Progress {
   int choice_tickets[most_passes];
@@ -260,6 +261,7 @@ struct PictureJob {
   std::uint8_t second_shares[most_references][most_references];  ///< Implicit weights, in 64ths.
   SliceType type;
   bool weighted;
+  bool fades;
   bool uniform;  ///< All macroblocks have one QP.
   bool settles;  ///< The choice stage follows this pass.
   std::uint8_t pass;

@@ -1,12 +1,15 @@
 #include "h264/planner.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace cuvio::detail::h264 {
 namespace {
 
 /// The cost of predicting a frame from the one before, as a share of its intra cost.
 double novelty(const Source& source) { return source.forecasts.at({1, 0}).cost / (source.intra_cost() + 1); }
+
+bool has_weights(const SharedSource& source) { return source->forecasts.at({1, 0}).weighted; }
 
 bool starts_scene(const Source& source, const Source& before) {
   if (novelty(source) < 0.7) return false;
@@ -64,6 +67,16 @@ void Planner::measure_window() {
   analysis_.complete();
   try_weights_within(0, last);
   analysis_.complete();
+
+  // A fade misleads the search for motion, which is therefore done again with weights.
+  const auto frames = std::span(window_).subspan(1);
+  if (std::ranges::all_of(frames, &Source::fades) || std::ranges::none_of(frames, has_weights)) return;
+  for (const SharedSource& source : frames) {
+    source->fades = true;
+    source->matches.clear();
+    source->forecasts.clear();
+  }
+  measure_window();
 }
 
 /// Asks for the costs of all groups that halving the span gives.

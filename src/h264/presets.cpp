@@ -60,6 +60,9 @@ Parameters preset_parameters(int level) {
 Parameters for_low_latency(Parameters parameters) {
   parameters.b_frames = 0;
   parameters.lookahead = 0;
+  parameters.foresight = 12;
+  parameters.blind_key_offset = -112;
+  parameters.filter_reach = 0;
   return parameters;
 }
 

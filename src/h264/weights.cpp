@@ -40,6 +40,11 @@ std::array<Weight, 3> weights_between(const Common& common, const PictureSums& p
   return weights;
 }
 
+std::array<Weight, 3> fade_between(const Common& common, const Source& picture, const Source& other) {
+  if (!picture.is_surveyed || !other.is_surveyed || !(picture.fades || other.fades)) return {};
+  return weights_between(common, picture.sums, other.sums);
+}
+
 double cost_of_fade(const Common& common, const PictureSums& picture, const PictureSums& reference) {
   constexpr double cost_of_one_step = 16;  // Of a macroblock whose pixels are all off by 1.
   const double change = std::abs(mean_of(common, picture, 0) - mean_of(common, reference, 0)) +

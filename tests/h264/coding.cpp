@@ -93,8 +93,8 @@ testing::AssertionResult decodes_exactly(const Context& context, const Scene& sc
   testing::AssertionResult result = are_equal("libavcodec", decode_with_libavcodec(track, packets), expected);
   const bool fits_nvdec = context.is_gpu() && scene.width >= 48;
   if (result && fits_nvdec) result = are_equal("NVDEC", decode_with_nvdec(context, track, packets), expected);
-  // OpenH264 has no room for deeper pyramids, or for huge packets.
-  if (result && configuration.parameters.b_frames <= 7 && bytes_in(packets) < 1'000'000) {
+  // OpenH264 has no room for huge packets.
+  if (result && bytes_in(packets) < 1'000'000) {
     std::vector<Bytes> pictures = decode_with_openh264(track, packets);
     pictures.resize(scene.frames);
     for (std::int64_t latest = 0; const Packet& packet : packets) {

@@ -29,42 +29,6 @@ Bytes with_headers(const Track& track, const std::vector<Packet>& packets, std::
   return bytes;
 }
 
-std::vector<Bytes> one_gop_with_openh264(const Track& track, const std::vector<Packet>& packets) {
-  ISVCDecoder* made = nullptr;
-  WelsCreateDecoder(&made);
-  const std::unique_ptr<ISVCDecoder, void (*)(ISVCDecoder*)> decoder(made, WelsDestroyDecoder);
-  SDecodingParam parameters{};
-  parameters.eEcActiveIdc = ERROR_CON_DISABLE;
-  decoder->Initialize(&parameters);
-
-  // It guesses the order of display, so each picture is placed by its packet's timestamp.
-  std::map<std::uint64_t, Bytes> by_time;
-  const auto take = [&](auto call) {
-    SBufferInfo info{};
-    std::uint8_t* planes[3] = {};
-    if (call(planes, info) != dsErrorFree) throw std::runtime_error("OpenH264 met an error");
-    const SSysMEMBuffer& size = info.UsrData.sSystemBuffer;
-    if (info.iBufferStatus == 1)
-      by_time[info.uiOutYuvTimeStamp] = as_nv12(planes, size.iStride, size.iWidth, size.iHeight);
-    return info.iBufferStatus == 1;
-  };
-  for (std::size_t index = 0; index < packets.size(); ++index) {
-    const Bytes bytes = with_headers(track, packets, index);
-    take([&](std::uint8_t** planes, SBufferInfo& info) {
-      info.uiInBsTimeStamp = packets[index].pts;
-      return decoder->DecodeFrameNoDelay(bytes.data(), static_cast<int>(bytes.size()), planes, &info);
-    });
-  }
-  int ended = 1;
-  decoder->SetOption(DECODER_OPTION_END_OF_STREAM, &ended);
-  while (take([&](std::uint8_t** planes, SBufferInfo& info) { return decoder->FlushFrame(planes, &info); })) {
-  }
-  std::vector<Bytes> pictures;
-  pictures.reserve(by_time.size());
-  for (auto& [time, picture] : by_time) pictures.push_back(std::move(picture));
-  return pictures;
-}
-
 }  // namespace
 
 std::vector<Bytes> decode_with_libavcodec(const Track& track, const std::vector<Packet>& packets) {
@@ -93,14 +57,42 @@ std::vector<Bytes> decode_with_libavcodec(const Track& track, const std::vector<
 }
 
 std::vector<Bytes> decode_with_openh264(const Track& track, const std::vector<Packet>& packets) {
-  // It may drop the picture that waits for display when a key frame comes, so it gets one GOP at a time.
-  std::vector<Bytes> pictures;
-  for (auto start = packets.begin(); start != packets.end();) {
-    const auto end =
-        std::find_if(start + 1, packets.end(), [](const Packet& packet) { return packet.key_frame; });
-    std::ranges::move(one_gop_with_openh264(track, {start, end}), std::back_inserter(pictures));
-    start = end;
+  ISVCDecoder* made = nullptr;
+  WelsCreateDecoder(&made);
+  const std::unique_ptr<ISVCDecoder, void (*)(ISVCDecoder*)> decoder(made, WelsDestroyDecoder);
+  SDecodingParam parameters{};
+  parameters.eEcActiveIdc = ERROR_CON_DISABLE;
+  decoder->Initialize(&parameters);
+
+  // It guesses the order of display, so each picture is placed by its packet's timestamp.
+  std::map<std::uint64_t, Bytes> by_time;
+  const auto take = [&](auto call) {
+    SBufferInfo info{};
+    std::uint8_t* planes[3] = {};
+    if (call(planes, info) != dsErrorFree) throw std::runtime_error("OpenH264 met an error");
+    const SSysMEMBuffer& size = info.UsrData.sSystemBuffer;
+    if (info.iBufferStatus == 1)
+      by_time[info.uiOutYuvTimeStamp] = as_nv12(planes, size.iStride, size.iWidth, size.iHeight);
+    return info.iBufferStatus == 1;
+  };
+  for (std::size_t index = 0; index < packets.size(); ++index) {
+    const Bytes bytes = with_headers(track, packets, index);
+    take([&](std::uint8_t** planes, SBufferInfo& info) {
+      info.uiInBsTimeStamp = packets[index].pts;
+      return decoder->DecodeFrameNoDelay(bytes.data(), static_cast<int>(bytes.size()), planes, &info);
+    });
+    // It has too little room for the pictures that wait in a deep pyramid, so none is left waiting.
+    int ended = 1;
+    decoder->SetOption(DECODER_OPTION_END_OF_STREAM, &ended);
+    const auto flush = [&](std::uint8_t** planes, SBufferInfo& info) {
+      return decoder->FlushFrame(planes, &info);
+    };
+    while (take(flush)) {
+    }
   }
+  std::vector<Bytes> pictures;
+  pictures.reserve(by_time.size());
+  for (auto& [time, picture] : by_time) pictures.push_back(std::move(picture));
   return pictures;
 }
 

@@ -111,6 +111,13 @@ TEST_P(CudaEncoder, FollowsFastMotion) {
   EXPECT_LT(2 * coded.packets[2].data().size(), coded.packets[0].data().size());
 }
 
+TEST_P(CudaEncoder, FollowsMotionThroughAFade) {
+  const auto bytes = [&](Content content) {
+    return bytes_in(encode(context(), {content, 13, 128, 96}, {.qp = 28}).packets);
+  };
+  EXPECT_LT(bytes(Content::fade), 2 * bytes(Content::moving));
+}
+
 TEST_P(CudaEncoder, KeepsTheTimesOfAVariableRate) {
   const Scene scene{.frames = 20};
   std::vector<Frame> frames = scene.on(context());

@@ -46,7 +46,7 @@ CUVIO_WARP_CODE PerLane<Motion> filter_motion(const Common& common, const Filter
                                               int other, const Spectrum& source, const Target& target,
                                               Seeds& seeds) {
   auto descent = start_descent(common, target, source, whole, [&](int lane, Motion motion) {
-    return moved_luma(common, job.others[other], place, lane, motion);
+    return faded(moved_luma(common, job.others[other], place, lane, motion), job.weights[other][0]);
   });
   PerLane<Motion> predicted = in_all_lanes(job.vectors[other][place.index]);
   seeds.fill([&](int number, int) {
@@ -91,11 +91,14 @@ CUVIO_WARP_CODE void filter(const Common& common, const FilterJob& job, int bloc
   CUVIO_NO_UNROLL
   for (int other = 0; other < job.count; ++other) {
     const PerLane<Motion> motion = filter_motion(common, job, place, other, source, target, seeds);
-    const Pixels moved{
-        per_lane([&](int lane) { return moved_luma(common, job.others[other], place, lane, motion[lane]); }),
-        per_lane([&](int lane) {
-          return Row{moved_chroma(common, job.others[other], place, lane, motion[lane]), 0};
-        })};
+    const Pixels moved{per_lane([&](int lane) {
+                         return faded(moved_luma(common, job.others[other], place, lane, motion[lane]),
+                                      job.weights[other][0]);
+                       }),
+                       per_lane([&](int lane) {
+                         const Word row = moved_chroma(common, job.others[other], place, lane, motion[lane]);
+                         return Row{weighted(row, job.weights[other][1 + chroma_plane(lane)]), 0};
+                       })};
     const PerLane<int> luma_errors =
         group_sums<8>(per_lane([&](int lane) { return squared_error(moved.luma[lane], own.luma[lane]); }));
     const PerLane<int> chroma_errors = group_sums<4>(

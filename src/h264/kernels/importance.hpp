@@ -58,8 +58,9 @@ CUVIO_WARP_CODE void survey(const Common& common, const SurveyJob& job, int bloc
     each_lane([&](int lane) {
       samples[lane] += sum[lane];
       squares[lane] += square[lane];
-      texture[lane] +=
-          fixed_log2(square[lane] - (sum[lane] * sum[lane] >> 6) + 64 * parameters.texture_floor + 1);
+      const int brightness = clamped(sum[lane] / 64 - 32, 0, 64);
+      const int floor = brightness * parameters.texture_floor + (64 - brightness) * parameters.dark_floor;
+      texture[lane] += fixed_log2(square[lane] - (sum[lane] * sum[lane] >> 6) + floor + 1);
     });
   }
   add_up(job.sums->intra_cost, intra);
@@ -93,8 +94,7 @@ CUVIO_WARP_CODE void estimate(const Common& common, const EstimateJob& job, int 
   const auto from = [&](int list) {
     return per_lane([&](int lane) {
       const Motion motion = job.vectors[list][blocks.index[lane]];
-      const Row row = blocks.moved(job.others[list], lane, x_of(motion), y_of(motion));
-      return job.weight.scale == 64 && job.weight.offset == 0 ? row : weighted(row, job.weight);
+      return faded(blocks.moved(job.others[list], lane, x_of(motion), y_of(motion)), job.weight);
     });
   };
   const PerLane<Row> first = from(0);

@@ -233,6 +233,7 @@ CUVIO_WARP_CODE bool is_intra(const PictureJob& job, int index) {
 /// there.
 CUVIO_WARP_CODE void code_intra(const Common& common, const PictureJob& job, int /*block*/) {
   CUVIO_SHARED IntraMemory memory;
+  const int intra_stretch = common.parameters.intra_stretch;
   const int stretches = (common.columns + intra_stretch - 1) / intra_stretch;
   const int ticket = take_ticket(&job.progress->intra_ticket);
   const int row = ticket / stretches;

@@ -15,7 +15,7 @@ CUVIO_WARP_CODE void sweep(const Common& common, const MatchJob& job, int block)
   Row source[8];
   CUVIO_UNROLLED
   for (int line = 0; line < 8; ++line)
-    source[line] = kernels::load<Row>(job.picture + offset_of(layout, x, y + line));
+    source[line] = faded(kernels::load<Row>(job.picture + offset_of(layout, x, y + line)), job.weight);
 
   constexpr int together = 4;  // Vectors above one another share most of their rows.
   const int top = greater(y - job.range * 3 / 4, -4);
@@ -84,7 +84,8 @@ struct ReducedBlocks {
 CUVIO_WARP_CODE void follow(const Common& common, const MatchJob& job, int block) {
   const ReducedBlocks blocks(common.reduced[job.level], block);
   const PlaneLayout& coarser = common.reduced[job.level + 1];
-  const Spectrum source = negated_spectrum(blocks.rows(job.picture));
+  const PerLane<Row> rows = blocks.rows(job.picture);
+  const Spectrum source = negated_spectrum(per_lane([&](int lane) { return faded(rows[lane], job.weight); }));
   struct Trial {
     int x;
     int y;

@@ -67,6 +67,11 @@ CUVIO_WARP_CODE Row weighted(Row row, Weight weight) {
   return {weighted(row.low, weight), weighted(row.high, weight)};
 }
 
+/// The same, and quicker where there is no fade.
+CUVIO_WARP_CODE Row faded(Row row, Weight weight) {
+  return weight.scale == 64 && weight.offset == 0 ? row : weighted(row, weight);
+}
+
 CUVIO_WARP_CODE int sum_of(Row row) {
   return static_cast<int>(byte_products(row.high, repeated(1), byte_products(row.low, repeated(1), 0)));
 }

@@ -56,8 +56,14 @@ class Search {
   }
 
  private:
+  CUVIO_WARP_CODE Motion foreseen(int list, int index) const {
+    const Motion motion = job_.hints[list][index];
+    return allowed_motion(common_, x_of(motion), y_of(motion), 0);
+  }
+
   CUVIO_WARP_CODE Motion hint(int list, int index) const {
-    const Motion motion = job_.pass > 0 ? job_.wholes[2 * index + list] : job_.hints[list][index];
+    if (job_.pass == 0) return foreseen(list, index);
+    const Motion motion = job_.wholes[2 * index + list];
     return allowed_motion(common_, x_of(motion), y_of(motion), 0);
   }
 
@@ -237,8 +243,10 @@ class Search {
     };
     PerLane<Choice> best = in_all_lanes(Choice{{unused, unused}, no_cost, 0});
     CUVIO_NO_UNROLL
-    for (int seed = 0; seed < 2; ++seed) {
+    for (int seed = 0; seed < (job_.fades && shape == whole ? 3 : 2); ++seed) {
       const PerLane<MotionPair> motion = per_lane([&](int lane) {
+        // In a fade neither list is any good alone, so the lookahead's vectors may be better.
+        if (seed == 2) return MotionPair{foreseen(0, place_.index), foreseen(1, place_.index)};
         if (seed == 0)
           return MotionPair{memory_.single[shape][lane / 8][0], memory_.single[shape][lane / 8][1]};
         return shape == whole ? MotionPair{predicted(whole, 0, 0, 0), predicted(whole, 0, 1, 0)}
