@@ -49,4 +49,8 @@ bool frame_threads_hide_h264_errors();
 /// Empty if the encoder does not say.
 std::vector<AVPixelFormat> supported_pixel_formats(const AVCodec& codec);
 
+/// Matroska stores Opus late by the codec's delay, which a player takes off. Before FFmpeg 6 the muxer leaves
+/// that to its caller.
+inline constexpr bool matroska_delays_opus_itself = LIBAVFORMAT_VERSION_MAJOR >= 60;
+
 }  // namespace cuvio::detail

@@ -33,6 +33,7 @@ struct ContainerTraits {
   bool holds_sphere = false;
   StereoSupport stereo = StereoSupport::none;
   bool holds_alpha_beside_packets = false;
+  bool stores_opus_late = false;        ///< See matroska_delays_opus_itself.
   bool needs_sound_from_start = false;  ///< Its players wait for audio that starts late.
   bool prefers_aac = false;             ///< It holds other audio too, but not all of its players take that.
 

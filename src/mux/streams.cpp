@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "ffmpeg/appearance.hpp"
+#include "ffmpeg/compat.hpp"
 #include "ffmpeg/packets.hpp"
 #include "ffmpeg/tracks.hpp"
 #include "mux/formats.hpp"
@@ -82,6 +83,10 @@ OutputStream::OutputStream(AVFormatContext& output, const Track& track)
   if (track.time_base.known()) stream_->time_base = to_av(track.time_base);
   set_tags(stream_->metadata, track.tags);
   if (track.kind == TrackKind::video) describe_video(*stream_, track.video, *output.oformat);
+  if (!matroska_delays_opus_itself && parameters->codec_id == AV_CODEC_ID_OPUS &&
+      container_traits(output.oformat->name).stores_opus_late) {
+    opus_delay_ = parameters->initial_padding;
+  }
 }
 
 AvPacket OutputStream::place(const Packet& packet) {
@@ -90,6 +95,10 @@ AvPacket OutputStream::place(const Packet& packet) {
   placed->time_base = stream_->time_base;
   av_packet_rescale_ts(placed.get(), to_av(packet.time_base), placed->time_base);
   if (placed->dts == no_timestamp) placed->dts = placed->pts;
+  if (opus_delay_ > 0 && placed->pts != no_timestamp) {
+    placed->pts += av_rescale_q(opus_delay_, {1, 48000}, placed->time_base);
+    placed->dts = placed->pts;
+  }
   if (placed->dts == no_timestamp) placed->dts = last_dts_ == no_timestamp ? 0 : last_dts_ + last_duration_;
   if (last_dts_ != no_timestamp) placed->dts = std::max(placed->dts, last_dts_ + least_step_);
   placed->pts = std::max(placed->pts, placed->dts);

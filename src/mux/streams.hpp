@@ -34,6 +34,7 @@ class OutputStream {
   AVStream* stream_;
   bool has_short_times_;  // The container stores their differences in 32 bits.
   int least_step_;
+  int opus_delay_ = 0;  // In samples at 48 kHz.
   std::int64_t last_dts_ = no_timestamp;
   std::int64_t last_duration_ = 0;
 };
