@@ -34,6 +34,7 @@ enum class Sample {
   u16,
   f16,
   f32,
+  bf16,  ///< The high half of an f32.
 };
 
 /// Any layout combines with any sample type.

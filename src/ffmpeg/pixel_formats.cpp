@@ -137,8 +137,7 @@ bool same_samples(AVPixelFormat av_format, PixelFormat format) {
   const AVPixFmtDescriptor* const described = av_pix_fmt_desc_get(av_format);
   constexpr int exotic = AV_PIX_FMT_FLAG_BE | AV_PIX_FMT_FLAG_PAL | AV_PIX_FMT_FLAG_BITSTREAM |
                          AV_PIX_FMT_FLAG_HWACCEL | AV_PIX_FMT_FLAG_BAYER | AV_PIX_FMT_FLAG_FLOAT;
-  if (described == nullptr || has(*described, exotic) || format.sample == f16 || format.sample == f32)
-    return false;
+  if (described == nullptr || has(*described, exotic) || format.sample >= f16) return false;
 
   const LayoutTraits& layout = traits(format.layout);
   if (has(*described, AV_PIX_FMT_FLAG_RGB) != layout.is_rgb || described->nb_components < layout.components ||

@@ -37,7 +37,7 @@ struct SampleTraits {
   int shift;
 };
 
-constexpr std::array<SampleTraits, 8> samples{{
+constexpr std::array<SampleTraits, 9> samples{{
     {"u8", 8, 1, 0},
     {"u10", 10, 2, 0},
     {"u12", 12, 2, 0},
@@ -46,6 +46,7 @@ constexpr std::array<SampleTraits, 8> samples{{
     {"u16", 16, 2, 0},
     {"f16", 16, 2, 0},
     {"f32", 32, 4, 0},
+    {"bf16", 16, 2, 0},
 }};
 
 const SampleTraits& sample_traits(Sample sample) { return samples[static_cast<std::size_t>(sample)]; }

@@ -107,6 +107,8 @@ CUVIO_KERNEL_CODE Bytes16 quantized(const ResampleJob& job, const OutputComponen
     convert([&](float value, int) { return half_of(value * output.scale + output.bias); });
   } else if (job.output_word == Word::f32) {
     convert([&](float value, int) { return bits_of(value * output.scale + output.bias); });
+  } else if (job.output_word == Word::bf16) {
+    convert([&](float value, int) { return bfloat_of(value * output.scale + output.bias); });
   } else if (job.dithers != 0) {
     convert([&](float value, int index) {
       return static_cast<int>(value + dither_threshold(run.x_of(index), run.y_of(index))) << job.output_shift;

@@ -7,7 +7,7 @@
 
 namespace cuvio::detail::kernels {
 
-enum class Word : int { u8, u16, f16, f32 };
+enum class Word : int { u8, u16, f16, f32, bf16 };
 enum class Kernel : int { nearest, triangle, catmull_rom, lanczos, box };
 enum class Curve : int { none, pq, hlg };
 

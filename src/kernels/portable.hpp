@@ -91,6 +91,7 @@ CUVIO_KERNEL_CODE std::uint16_t half_of(float value) { return __half_as_ushort(_
 CUVIO_KERNEL_CODE void forget_memory() { asm volatile("" ::: "memory"); }
 
 CUVIO_KERNEL_CODE std::uint32_t bits_of(float value) { return __float_as_uint(value); }
+CUVIO_KERNEL_CODE float float_of_bits(std::uint32_t bits) { return __uint_as_float(bits); }
 CUVIO_KERNEL_CODE float bounded(float value, float low, float high) { return fminf(fmaxf(value, low), high); }
 CUVIO_KERNEL_CODE float power(float base, float exponent) { return __powf(base, exponent); }
 CUVIO_KERNEL_CODE float quotient(float a, float b) { return __fdividef(a, b); }
@@ -157,6 +158,7 @@ inline std::uint16_t half_of(float value) {
 
 inline void forget_memory() {}
 inline std::uint32_t bits_of(float value) { return std::bit_cast<std::uint32_t>(value); }
+inline float float_of_bits(std::uint32_t bits) { return std::bit_cast<float>(bits); }
 inline float bounded(float value, float low, float high) { return clamped(value, low, high); }
 inline float power(float base, float exponent) { return std::pow(base, exponent); }
 inline float quotient(float a, float b) { return a / b; }

@@ -18,10 +18,18 @@ CUVIO_KERNEL_CODE bool is_integer(Word word) { return word == Word::u8 || word =
 
 CUVIO_KERNEL_CODE int bytes_of(Word word) { return word == Word::u8 ? 1 : word == Word::f32 ? 4 : 2; }
 
+/// Rounded to the nearest, and on a tie to the even one.
+CUVIO_KERNEL_CODE std::uint16_t bfloat_of(float value) {
+  const std::uint32_t bits = bits_of(value);
+  const bool is_nan = (bits & 0x7fffffff) > 0x7f800000;
+  return static_cast<std::uint16_t>(is_nan ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+
 CUVIO_KERNEL_CODE float read_sample(Word word, const std::uint8_t* address) {
   if (word == Word::u8) return load<std::uint8_t>(address);
   if (word == Word::f32) return load<float>(address);
   const auto bits = load<std::uint16_t>(address);
+  if (word == Word::bf16) return float_of_bits(std::uint32_t{bits} << 16);
   return word == Word::u16 ? static_cast<float>(bits) : float_of_half(bits);
 }
 
@@ -30,6 +38,7 @@ CUVIO_KERNEL_CODE void write_sample(Word word, int shift, std::uint8_t* address,
   if (word == Word::u8) return store(address, static_cast<std::uint8_t>(static_cast<int>(value)));
   if (word == Word::u16) return store(address, static_cast<std::uint16_t>(static_cast<int>(value) << shift));
   if (word == Word::f16) return store(address, half_of(value));
+  if (word == Word::bf16) return store(address, bfloat_of(value));
   store(address, value);
 }
 

@@ -70,10 +70,21 @@ double peak_nits(const Plan& plan) {
   return std::clamp<double>(peak, sdr_white_nits, 10000);
 }
 
+/// Brings the source's values from their stated range to the usual one.
+Affine from_source_range(const Plan& plan) {
+  const double span = plan.source_range[1] - plan.source_range[0];
+  Affine map;
+  for (int index = 0; index < 4; ++index) {
+    map.rows[index][index] = 1 / span;
+    map.rows[index][4] = -plan.source_range[0] / span;
+  }
+  return map;
+}
+
 ToneMapping tone_mapping_for(const Plan& plan) {
   ToneMapping tone{};
   tone.curve = plan.from.transfer == ColorTransfer::pq ? Curve::pq : Curve::hlg;
-  const Affine to_rgb = to_rgba(plan.source.format, plan.from);
+  const Affine to_rgb = to_rgba(plan.source.format, plan.from) * from_source_range(plan);
   const Affine to_bt709 = to_bt709_primaries(plan.from.primaries);
   for (int row = 0; row < 3; ++row) {
     std::copy_n(to_rgb.rows[row].begin(), 3, tone.to_rgb[row]);
@@ -234,6 +245,7 @@ class PassBuilder {
 }  // namespace
 
 Word word_of(Sample sample) {
+  if (sample == Sample::bf16) return Word::bf16;
   if (is_float(sample)) return sample == Sample::f16 ? Word::f16 : Word::f32;
   return sample == Sample::u8 ? Word::u8 : Word::u16;
 }
@@ -245,9 +257,10 @@ int pitch_of(const Plane& plane) {
 }
 
 Affine last_step(const Plan& plan) {
-  if (!plan.tone_maps) return conversion(plan.source.format, plan.from, plan.target.format, plan.to);
+  if (!plan.tone_maps)
+    return conversion(plan.source.format, plan.from, plan.target.format, plan.to) * from_source_range(plan);
   Affine scale_alpha;
-  scale_alpha.rows[3] = to_rgba(plan.source.format, plan.from).rows[3];
+  scale_alpha.rows[3] = (to_rgba(plan.source.format, plan.from) * from_source_range(plan)).rows[3];
   return from_rgba(plan.target.format, plan.to) * scale_alpha;
 }
 

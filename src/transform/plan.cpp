@@ -143,7 +143,9 @@ void require(bool condition, const char* message) {
 
 }  // namespace
 
-bool is_float(Sample sample) { return sample == Sample::f16 || sample == Sample::f32; }
+bool is_float(Sample sample) {
+  return sample == Sample::f16 || sample == Sample::f32 || sample == Sample::bf16;
+}
 bool is_hdr(ColorTransfer transfer) {
   return transfer == ColorTransfer::pq || transfer == ColorTransfer::hlg;
 }
@@ -168,7 +170,7 @@ bool Plan::only_moves() const {
   const Sample in = source.format.sample;
   const Sample out = target.format.sample;
   return keeps_color() && !geometry.resizes() && bit_depth(in) == bit_depth(out) &&
-         is_float(in) == is_float(out) &&
+         (in == out || (!is_float(in) && !is_float(out))) &&
          (moves_chroma || (!is_subsampled(source.format) && !is_subsampled(target.format)));
 }
 
@@ -198,6 +200,8 @@ void validate(const TransformOptions& options) {
           "the mean and deviation must be finite, and the deviation not 0");
   require(!normalizes(options) || (options.format && is_float(options.format->sample)),
           "a mean or deviation needs a floating-point format, such as rgb_planar:f16");
+  const float span = options.source_range[1] - options.source_range[0];
+  require(span > 0 && std::isnormal(span), "a range of values must be finite, with the lower end first");
   if (options.overlay) {
     require(static_cast<bool>(options.overlay->picture), "the overlay has no picture");
     require(is_fraction(options.overlay->opacity), "the overlay's opacity must be from 0 to 1");
@@ -229,7 +233,9 @@ Plan make_plan(const PictureDescription& source, const TransformOptions& options
   plan.dithers = options.dither && !is_float(format.sample) && !is_float(source.format.sample) &&
                  bit_depth(format.sample) < bit_depth(source.format.sample);
   plan.clamps = !is_float(format.sample) || !is_float(source.format.sample);
-  plan.adds_to_values = options.overlay || normalizes(options);
+  if (is_float(source.format.sample)) plan.source_range = options.source_range;
+  plan.adds_to_values =
+      options.overlay || normalizes(options) || plan.source_range != std::array<float, 2>{0, 1};
   choose_color(plan, options);
 
   Appearance& appearance = plan.target.appearance;

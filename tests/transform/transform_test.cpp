@@ -191,6 +191,24 @@ TEST_P(Transforms, WriteABatchOfDifferentFramesIntoOneTensor) {
   }
 }
 
+TEST_P(Transforms, ReadAndWriteBfloat16AndTakeASourcesRange) {
+  const PixelFormat floats{Layout::rgb_planar, Sample::f32};
+  const PixelFormat brain_floats{Layout::rgb_planar, Sample::bf16};
+  // The last lies halfway between two of bfloat16's values, and goes to the even one.
+  const Frame narrow = transformed(flat(floats, 8, 4, {-1, 0.5, 0.5 + 3. / 512}), {.format = brain_floats});
+  const Bytes bytes = bytes_of(narrow);
+  EXPECT_EQ((Bytes{bytes[0], bytes[1], bytes[64], bytes[65], bytes[128], bytes[129]}),
+            (Bytes{0x80, 0xbf, 0x00, 0x3f, 0x02, 0x3f}));
+  // The wide picture is shrunk in two steps.
+  for (const Frame& source : {narrow, transformed(narrow, {.width = 6000, .height = 4, .format = floats})}) {
+    const Bytes rgb = bytes_of(
+        transformed(source, {.width = 2, .height = 2, .format = formats::rgb, .source_range = {-1, 1}}));
+    EXPECT_EQ(Bytes(rgb.begin(), rgb.begin() + 3), (Bytes{0, 191, 192}));
+  }
+  const Frame same_format = transformed(flat(floats, 2, 2, {0, 51, 255}), {.source_range = {0, 255}});
+  EXPECT_NEAR(components_of(same_format)[1].at(0, 0), 0.2, 1e-6);
+}
+
 TEST_P(Transforms, RefuseTargetsThatDoNotFit) {
   const Transform halve(context(), {.width = 16});
   const Stream stream(context());
