@@ -12,7 +12,7 @@ endif()
 nanobind_add_module(cuvio_python NB_SUPPRESS_WARNINGS ${abi}
   native/arrays.cpp native/batch.cpp native/clip_loader.cpp native/contexts.cpp native/dlpack.cpp
   native/information.cpp native/input.cpp native/interpreter.cpp native/module.cpp native/options.cpp
-  native/reader.cpp native/scenes.cpp native/transcode.cpp native/writer.cpp)
+  native/output.cpp native/reader.cpp native/scenes.cpp native/transcode.cpp native/writer.cpp)
 target_link_libraries(cuvio_python PRIVATE cuvio Threads::Threads cuvio_warnings)
 # Another copy of the library in the process must not be mistaken for this one.
 target_link_options(cuvio_python PRIVATE LINKER:--exclude-libs,ALL)

@@ -35,6 +35,7 @@
 #include "cuvio/limits.hpp"
 #include "cuvio/log.hpp"
 #include "cuvio/muxer.hpp"
+#include "cuvio/output.hpp"
 #include "cuvio/packet.hpp"
 #include "cuvio/picture_writer.hpp"
 #include "cuvio/pixel_format.hpp"

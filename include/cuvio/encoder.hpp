@@ -127,6 +127,10 @@ class CUVIO_API Encoder {
   /// One step of flush(), which waits for some packets only. Call it until it returns false.
   bool flush_some();
 
+  /// Makes the packets of all frames so far receivable, and lets the video go on. If the back end held frames
+  /// back, it starts afresh with a key frame; at low latency it holds none.
+  void drain();
+
   /// The next finished packet in decoding order, if there is one. It never waits. A back end that works in
   /// the background may finish packets between calls; this throws if that work has failed.
   std::optional<Packet> receive();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cuvio/export.hpp"
+#include "cuvio/output.hpp"
 #include "cuvio/packet.hpp"
 #include "cuvio/track.hpp"
 
@@ -47,6 +48,7 @@ class CUVIO_API Muxer {
   /// `path` is a file, a device or a pipe, whatever characters it has; "-" is standard output.
   /// Throws at once if it cannot be written.
   explicit Muxer(const std::string& path, const MuxerOptions& options = {});
+  explicit Muxer(const Output& output, const MuxerOptions& options = {});
   ~Muxer();
   Muxer(Muxer&& other) noexcept;
   Muxer& operator=(Muxer&& other) noexcept;
@@ -71,6 +73,10 @@ class CUVIO_API Muxer {
 
   /// Takes each track's packets in decoding order, and interleaves the tracks by time.
   void write(const Packet& packet);
+
+  /// Passes all packets so far on to the output, and ends a fragment of MP4 or a cluster of Matroska. HLS
+  /// keeps its own segments.
+  void flush();
 
   /// Completes the file and gives it its name.
   void finish();

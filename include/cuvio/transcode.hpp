@@ -87,4 +87,8 @@ struct TranscodeResult {
 CUVIO_API TranscodeResult transcode(const Input& input, const std::string& output,
                                     const TranscodeOptions& options = {});
 
+/// The same into memory or callbacks, which take no renditions.
+CUVIO_API TranscodeResult transcode(const Input& input, const Output& output,
+                                    const TranscodeOptions& options = {});
+
 }  // namespace cuvio

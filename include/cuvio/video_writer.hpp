@@ -1,12 +1,15 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "cuvio/encoder.hpp"
+#include "cuvio/output.hpp"
 
 namespace cuvio {
 
@@ -54,6 +57,18 @@ struct WriterOptions {
   /// Keeps the frames' alpha. That takes VP9 or VP8 in WebM or Matroska, or an `encoder` with alpha, such as
   /// "prores_ks" or "ffv1"; anything else is ErrorCode::unsupported. transcode() sets it where it can.
   bool keep_alpha = false;
+
+  /// Black and white in floating-point frames, such as {-1, 1} for a model's. The writer warns if many values
+  /// lie outside.
+  std::array<float, 2> value_range = {0, 1};
+};
+
+/// Of sound that is given as samples.
+struct AudioFormat {
+  int sample_rate = 48000;
+
+  /// From 1 to 8, in the order of WAV files: 6 are left, right, centre, bass, and the two behind.
+  int channels = 2;
 };
 
 /// What a writer has done so far.
@@ -74,6 +89,7 @@ class CUVIO_API VideoWriter {
  public:
   /// See Muxer for what `path` may be. Throws at once if it cannot be written or cannot hold the codec.
   explicit VideoWriter(const std::string& path, const WriterOptions& options = {});
+  explicit VideoWriter(const Output& output, const WriterOptions& options = {});
 
   /// Without finish(), it abandons the file: none is left, and an earlier one stays as it was.
   ~VideoWriter();
@@ -83,6 +99,16 @@ class CUVIO_API VideoWriter {
   /// Adds a track of another file, before the first frame. It is copied, or converted as the container and
   /// `audio_codec` require. Returns false, with a warning in the log, if it has to be left out.
   bool add_track(const Track& track);
+
+  /// Adds a track for write_audio(), before the first frame, and returns its number: 0 for the first. It is
+  /// coded as `audio_codec` says; by default as AAC, or else in a codec that the container holds.
+  int add_audio(const AudioFormat& format, const Tags& tags = {});
+
+  /// Queues the track's next samples, with their channels interleaved. The first plays at time 0 of the
+  /// frames' clock. Floats run from -1 to 1. They may come well before their frames, but should not lag by
+  /// seconds.
+  void write_audio(std::span<const float> samples, int track = 0);
+  void write_audio(std::span<const std::int16_t> samples, int track = 0);
 
   /// Queues a frame, and waits while the queue is full. Do not write to its pixels again: see
   /// Encoder::send().
@@ -96,6 +122,11 @@ class CUVIO_API VideoWriter {
 
   /// See Encoder::set_bitrate().
   void set_bitrate(std::int64_t bits_per_second);
+
+  /// Waits until all frames so far have reached the output, with their sound but for what its encoder holds
+  /// back. In fragmented MP4 they end a fragment, which a player can show at once. See Encoder::drain() for
+  /// the cost.
+  void flush();
 
   /// Encodes what is queued and completes the file. Throws ErrorCode::invalid_argument if there was no frame.
   void finish();

@@ -8,6 +8,7 @@ Messages go to the logger "cuvio".
 
 from . import _native
 from ._clips import ClipBatch, ClipLoader, ClipSource, FailedClip, LoadedClip, RandomCrop
+from ._encode import encode
 from ._errors import Error
 from ._frames import Frame, FrameBatch
 from ._index import FrameIndex
@@ -65,6 +66,7 @@ __all__ = [
     "VideoWriter",
     "WriterStatus",
     "decoder_capabilities",
+    "encode",
     "encoder_capabilities",
     "list_devices",
     "probe",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from . import _native
@@ -48,6 +48,8 @@ def on_host(array: Any) -> Array:
     import numpy  # It takes longer to import than all the rest.
 
     host = numpy.asarray(array)
+    if host.dtype.name == "bfloat16":  # JAX's, which NumPy's interface cannot name.
+        return replace(on_host(host.view(numpy.uint16)), dtype="bfloat16")
     if host.dtype.kind not in "biufc":
         raise TypeError(f"a frame must be an array of numbers, not {type(array).__name__}")
     return _through_interface(host, host.__array_interface__, "cpu")
@@ -90,7 +92,29 @@ def pictures_in(array: Array, format: str | None, channels_first: bool | None) -
     if (height % 3 != 0 or width % 2 != 0) if chosen == "nv12" else channels != _CHANNELS[chosen]:
         raise _wrong_shape(array, format)
     picture = {**vars(array), "format": chosen, "shape": shape, "strides": strides}
+    if array.dtype == "bfloat16":  # It lies in memory as float16 does.
+        picture |= {"dtype": "float16", "is_bfloat": True}
     return [{**picture, "address": array.address + index * step} for index in range(count)]
+
+
+def as_thwc(array: Array, axes: str) -> Array:
+    """The array with all four axes in that order. Further axes in front are dropped if they are 1 long."""
+    extra = len(array.shape) - len(axes)
+    if extra < 0 or any(length != 1 for length in array.shape[:extra]):
+        raise InvalidArgumentError(f"an array of shape {tuple(array.shape)} does not have the axes {axes!r}")
+    found = dict(zip(axes.upper(), zip(array.shape[extra:], array.strides[extra:], strict=True), strict=True))
+    shape, strides = zip(*(found.get(letter, (1, 0)) for letter in "THWC"), strict=True)
+    return replace(array, shape=list(shape), strides=list(strides))
+
+
+def require_axes(axes: str | None, format: str | None, channels_first: bool | None) -> None:
+    if axes is None:
+        return
+    letters = set(axes.upper())
+    if len(letters) != len(axes) or not set("HW") <= letters <= set("THWC"):
+        raise InvalidArgumentError(f"axes must have H and W, and may have T and C, each once; not {axes!r}")
+    if format == "nv12" or channels_first is not None:
+        raise InvalidArgumentError("axes goes with neither channels_first nor the format 'nv12'")
 
 
 def require_format(format: str | None) -> None:
@@ -112,5 +136,5 @@ def _wrong_shape(array: Array, format: str | None) -> InvalidArgumentError:
         wanted = f"(H, W, C) or (C, H, W) with C = {_CHANNELS[format] if format else '1, 3 or 4'}"
     return InvalidArgumentError(
         f"an array of shape {tuple(array.shape)} is not a frame: that is {wanted}, "
-        "and a batch has one more axis in front"
+        "and a batch has one more axis in front; for another order, give `axes`"
     )

@@ -22,6 +22,7 @@ from ._arguments import (
     native_arguments,
 )
 from ._inputs import Source, files_behind, native_input
+from ._outputs import Destination, Target
 from ._overlay import Overlay
 from ._records import Chapter, Track, TranscodeProgress, TranscodeResult
 
@@ -48,7 +49,7 @@ class Rendition:
 
 def transcode(
     source: Source,
-    output: Path,
+    output: Target,
     *,
     device: Device = None,
     size: Size | None = None,
@@ -129,7 +130,13 @@ def transcode(
     writing = {**arguments, "backend": encoder_backend}
     writing["renditions"] = [_with_rendition(writing, rendition) for rendition in renditions]
     writing["other_inputs"] = files_behind(source) + files_behind(getattr(overlay, "picture", None))
-    return _native.transcode(native_input(source), os.fsencode(output), reading, writing)
+    destination = Destination(output)
+    try:
+        result = _native.transcode(native_input(source), destination.native(), reading, writing)
+        destination.flush()
+        return result
+    finally:
+        destination.close()
 
 
 def _with_rendition(writing: dict[str, Any], rendition: Rendition) -> dict[str, Any]:

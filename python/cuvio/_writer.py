@@ -11,9 +11,11 @@ from functools import partial
 from typing import Any, TypeVar
 
 from . import _arrays, _native
-from ._arguments import Backend, Device, Format, Path, Rate, Tuning, as_list, native_arguments
+from ._arguments import Backend, Device, Format, Rate, Tuning, as_list, native_arguments
+from ._audio import samples_in
 from ._errors import InvalidArgumentError
 from ._frames import Frame, FrameBatch
+from ._outputs import Destination, Target
 from ._records import Chapter, WriterStatus
 
 _Self = TypeVar("_Self", bound="VideoWriter")
@@ -27,7 +29,8 @@ class VideoWriter:
     video's size, made even where 4:2:0 needs it; later frames of another size are fitted to that.
 
     Args:
-        path: The file, whose extension chooses the container. "out.m3u8" makes HLS.
+        path: The file, whose extension chooses the container. "out.m3u8" makes HLS. Or a binary file
+            object, or a function that takes the bytes as they come, which by default get MP4.
         frame_rate: Frames a second. By default arrays get 25, and a reader's frames keep their own timing.
         device: Where to convert and encode, as for VideoReader. By default the first frame's GPU.
         format: The arrays' channels. By default "gray", "rgb" or "rgba", by their number.
@@ -44,6 +47,12 @@ class VideoWriter:
         tags: Of the file: {"title": "A walk"}.
         chapters: Those that start after the last frame are left out.
         keep_alpha: Keeps the alpha of RGBA frames: in WebM, or with an encoder such as "prores_ks".
+        value_range: Black and white in floating-point arrays, such as (-1, 1).
+        axes: The order of the arrays' axes, such as "CTHW", in place of `channels_first`. T is time.
+        sample_rate: Adds a track for write_audio().
+        channels: Of that track.
+        audio_codec: "aac", "opus" or "flac". By default AAC, if the container holds it.
+        audio_bitrate: In bits per second. By default about 80,000 a channel.
 
     Raises:
         Error: If the file cannot be written, or an argument is wrong.
@@ -51,7 +60,7 @@ class VideoWriter:
 
     def __init__(
         self,
-        path: Path,
+        path: Target,
         *,
         frame_rate: Rate | None = None,
         device: Device = None,
@@ -85,17 +94,27 @@ class VideoWriter:
         tags: Mapping[str, str] | None = None,
         chapters: Iterable[Chapter] | None = None,
         keep_alpha: bool = False,
+        value_range: tuple[float, float] = (0, 1),
+        axes: str | None = None,
+        sample_rate: int | None = None,
+        channels: int = 2,
+        audio_codec: str | None = None,
+        audio_bitrate: int | None = None,
     ) -> None:
         arguments = native_arguments(locals(), "self", "path")
         self._awaits_finish = False
         _arrays.require_format(format)
+        _arrays.require_axes(axes, format, channels_first)
         self._format = format
+        self._axes = axes
+        self._channels = None if sample_rate is None else channels
         self._channels_first = channels_first
         self._gpu = "cuda" if arguments["device"] in (None, "cpu") else arguments["device"]
-        self._path = os.fsdecode(path)
+        self._destination = Destination(path)
+        self._path = self._destination.name
         self._process = os.getpid()
         self._lock = threading.Lock()
-        self._native = _native.Writer(os.fsencode(path), arguments)
+        self._native = _native.Writer(self._destination.native(), arguments)
 
     @property
     def status(self) -> WriterStatus:
@@ -108,8 +127,8 @@ class VideoWriter:
 
         Args:
             frames: A Frame, a FrameBatch, or an array on the CPU or a GPU, such as NumPy's, PyTorch's or
-                CuPy's, with any strides. Its dtype is uint8, uint16, or float16 or float32 with values from 0
-                to 1.
+                CuPy's, with any strides. Its dtype is uint8, uint16, or float16, bfloat16 or float32 with
+                values in `value_range`.
             seconds: Each frame's time, for a variable frame rate. Give it for all frames of a file or for
                 none.
         """
@@ -119,11 +138,36 @@ class VideoWriter:
                 writes = [partial(self._native.write_frame, frame._batch) for frame in singles]
             else:
                 array = _arrays.describe(frames, self._native.stream_on, self._gpu)
-                pictures = _arrays.pictures_in(array, self._format, self._channels_first)
+                if self._axes:
+                    pictures = _arrays.pictures_in(_arrays.as_thwc(array, self._axes), self._format, False)
+                else:
+                    pictures = _arrays.pictures_in(array, self._format, self._channels_first)
                 writes = [partial(self._native.write_array, picture) for picture in pictures]
             for write, time in zip(writes, _times(seconds, len(writes)), strict=True):
                 write(time)
                 self._awaits_finish = True
+
+    def write_audio(self, samples: Any) -> None:
+        """Adds the next stretch of sound. The first sample plays with the first frame.
+
+        Args:
+            samples: An array on the CPU or a GPU, of floats from -1 to 1 or of int16. It is (N, channels) or
+                (channels, N), or (N,) for mono. It may come well before its frames, but not long after.
+        """
+        if self._channels is None:
+            raise InvalidArgumentError("the writer has no track for samples; give it a `sample_rate`")
+        floats = samples_in(samples, self._channels).tobytes()
+        with self._lock:
+            self._native.write_audio(floats)
+
+    def flush(self) -> None:
+        """Waits until all frames so far have reached the output. In fragmented MP4 they end a fragment.
+
+        Unless `tuning` is for low latency, the next frame becomes a key frame.
+        """
+        with self._lock:
+            self._native.flush()
+            self._destination.flush()
 
     def request_key_frame(self) -> None:
         """Makes the next frame that is written a key frame."""
@@ -143,6 +187,8 @@ class VideoWriter:
         with self._lock:
             self._awaits_finish = False
             self._native.finish()
+            self._destination.flush()
+            self._destination.close()
 
     def __enter__(self: _Self) -> _Self:
         return self
@@ -152,6 +198,7 @@ class VideoWriter:
             self.finish()
         else:
             self._awaits_finish = False
+            self._destination.close()
             self._native.close()
 
     def __del__(self) -> None:

@@ -7,6 +7,7 @@
 namespace cuvio::python {
 
 void bind_input(nb::module_& module);
+void bind_output(nb::module_& module);
 void bind_information(nb::module_& module);
 void bind_batch(nb::module_& module);
 void bind_reader(nb::module_& module);

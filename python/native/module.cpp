@@ -6,6 +6,7 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);
   connect_to_interpreter();
   bind_input(module);
+  bind_output(module);
   bind_information(module);
   bind_batch(module);
   bind_reader(module);

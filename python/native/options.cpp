@@ -131,6 +131,7 @@ PixelFormat array_format(const Arguments& arguments) {
 StridedPicture picture_of(const Arguments& arguments) {
   StridedPicture picture{.context = context_for(arguments.get<std::string>("device")),
                          .format = array_format(arguments)};
+  if (arguments.get<bool>("is_bfloat").value_or(false)) picture.format.sample = Sample::bf16;
   // NOLINTBEGIN(performance-no-int-to-ptr): Python passes them as numbers.
   picture.data = reinterpret_cast<std::uint8_t*>(arguments.get<std::uintptr_t>("address").value());
   if (const auto stream = arguments.get<std::uintptr_t>("stream"))
@@ -232,6 +233,9 @@ WriterOptions writer_options(const Arguments& arguments) {
   arguments.take("container", options.container);
   arguments.take("overwrite", options.overwrite);
   arguments.take("keep_alpha", options.keep_alpha);
+  arguments.take("audio_codec", options.audio_codec);
+  arguments.take("audio_bitrate", options.audio_bitrate);
+  arguments.take("value_range", options.value_range);
   arguments.take("fragmented", options.fragmented);
   arguments.take("segment_seconds", options.segment_seconds);
   arguments.take("tags", options.tags);

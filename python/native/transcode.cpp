@@ -36,14 +36,12 @@ void take_callbacks(const Arguments& arguments, TranscodeOptions& options) {
   }
 }
 
-nb::object run_transcode(const Source& source, const nb::bytes& output, const nb::dict& reading,
+nb::object run_transcode(const Source& source, const Output& output, const nb::dict& reading,
                          const nb::dict& writing) {
   const Arguments arguments(writing);
   TranscodeOptions options{.reader = reader_options(Arguments(reading)), .writer = writer_options(arguments)};
   // In the transform, the change of format is one pass with the resize, and maps HDR to SDR where it must.
   options.reader.transform.format = options.writer.format;
-  arguments.take("audio_codec", options.writer.audio_codec);
-  arguments.take("audio_bitrate", options.writer.audio_bitrate);
   arguments.take("start_seconds", options.start_seconds);
   arguments.take("end_seconds", options.end_seconds);
   options.time_origin = time_origin_of(arguments);
@@ -56,9 +54,9 @@ nb::object run_transcode(const Source& source, const nb::bytes& output, const nb
   take_callbacks(arguments, options);
 
   options.stop = source.stop.get_token();
-  const TranscodeResult result = result_of(
-      [input = source.input, path = path_of(output), options] { return transcode(input, path, options); },
-      source.canceller());
+  const TranscodeResult result =
+      result_of([input = source.input, output, options] { return transcode(input, output, options); },
+                source.canceller());
 
   nb::list outputs;
   for (const WriterStatus& status : result.outputs) outputs.append(record_of(status));

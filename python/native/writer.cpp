@@ -1,7 +1,9 @@
 #include <nanobind/stl/array.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
+#include <vector>
 
 #include "arrays.hpp"
 #include "batch.hpp"
@@ -27,14 +29,15 @@ void set_time(Frame& frame, double seconds) {
 /// A VideoWriter for one thread at a time, which copies what it is given.
 class Writer {
  public:
-  Writer(const nb::bytes& path, const nb::dict& dict) {
+  Writer(const Output& output, const nb::dict& dict) {
     const Arguments arguments(dict);
     WriterOptions options = writer_options(arguments);
     options.frame_rate = rate_of(arguments, "frame_rate");
     if (const auto device = arguments.get<std::string>("device")) pool_.emplace(context_for(device));
     keeps_times_ = !options.frame_rate.known();
-    writer_ =
-        result_of([path = path_of(path), options] { return std::make_shared<VideoWriter>(path, options); });
+    writer_ = result_of([output, options] { return std::make_shared<VideoWriter>(output, options); });
+    if (const auto rate = arguments.get<int>("sample_rate"))
+      writer_->add_audio({*rate, arguments.get<int>("channels").value_or(2)});
     wants_gpu_ = may_encode_on_gpu(options.encoder, options.backend);
   }
 
@@ -84,6 +87,17 @@ class Writer {
       frame.duration = 0;
     }
     write(frame);
+  }
+
+  /// The bytes are those of interleaved floats.
+  void write_audio(const nb::bytes& bytes) {
+    const auto samples = std::make_shared<std::vector<float>>(bytes.size() / sizeof(float));
+    std::copy_n(bytes.c_str(), samples->size() * sizeof(float), reinterpret_cast<char*>(samples->data()));
+    run([samples](VideoWriter& writer) { writer.write_audio(*samples); });
+  }
+
+  void flush() {
+    run([](VideoWriter& writer) { writer.flush(); });
   }
 
   void finish() {
@@ -138,13 +152,15 @@ class Writer {
 
 void bind_writer(nb::module_& module) {
   nb::class_<Writer>(module, "Writer")
-      .def(nb::init<const nb::bytes&, const nb::dict&>())
+      .def(nb::init<const Output&, const nb::dict&>())
       .def("status", &Writer::status)
       .def("request_key_frame", &Writer::request_key_frame)
       .def("set_bitrate", &Writer::set_bitrate)
       .def("stream_on", &Writer::stream_on)
       .def("write_array", &Writer::write_array, nb::arg(), nb::arg().none())
       .def("write_frame", &Writer::write_frame, nb::arg(), nb::arg().none())
+      .def("write_audio", &Writer::write_audio)
+      .def("flush", &Writer::flush)
       .def("finish", &Writer::finish)
       .def("close", &Writer::close);
 }

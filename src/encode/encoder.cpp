@@ -106,16 +106,17 @@ class Encoder::Impl {
       : settings_(settings_for(video, options)),
         opened_(open_session(settings_, options)),
         converter_(settings_, *opened_.session),
-        timing_(settings_) {}
-
-  const EncodeSession& session() const noexcept { return *opened_.session; }
-  const Context& context() const noexcept { return settings_.context; }
-
-  BackendInfo backend() const {
-    BackendInfo info = opened_.session->backend();
-    info.fallback_reason = opened_.fallback_reason;
-    return info;
+        timing_(settings_),
+        track_(opened_.session->track()),
+        input_format_(opened_.session->input_format()),
+        backend_(opened_.session->backend()) {
+    backend_.fallback_reason = opened_.fallback_reason;
   }
+
+  const Track& track() const noexcept { return track_; }
+  PixelFormat input_format() const noexcept { return input_format_; }
+  const Context& context() const noexcept { return settings_.context; }
+  const BackendInfo& backend() const noexcept { return backend_; }
 
   void send(const Frame& source) {
     require_running();
@@ -131,29 +132,53 @@ class Encoder::Impl {
     frame.key_frame = std::exchange(key_frame_requested_, false);
     frame.damaged = false;
     times_.add(frame.pts, frame.duration);
-    or_break([&] { opened_.session->send(frame, packets_); });
+    ++sent_;
+    or_break([&] { session().send(frame, packets_); });
   }
 
   bool flush_some() {
     if (flushed_) return false;
     require_sound();
     ending_ = true;
-    or_break([&] { flushed_ = !opened_.session->flush_some(packets_); });
+    or_break([&] { flushed_ = !opened_.session || !opened_.session->flush_some(packets_); });
     return !flushed_;
   }
 
+  void drain() {
+    require_running();
+    if (!opened_.session) return;
+    or_break([&] {
+      opened_.session->poll(packets_);
+      const bool holds_frames = stamped_ + std::ssize(packets_) < sent_;
+      while (holds_frames && opened_.session->flush_some(packets_)) {
+      }
+      if (packets_.empty() && !holds_frames) return;
+      // After a frame or two an encoder cannot tell how far it will reorder.
+      if (!delay_)
+        delay_ = std::max(opened_.session->reorder_delay(), may_reorder() ? usual_reorder_delay : 0);
+      times_.keep_whole_delay();
+      while (!packets_.empty()) drained_.push_back(next_stamped());
+      if (!holds_frames) return;
+      opened_.session.reset();
+      first_in_session_ = stamped_ = sent_;
+    });
+  }
+
   std::optional<Packet> receive() {
-    if (packets_.empty() && !failure_ && !flushed_ && !home.left()) {
+    std::optional<Packet> packet;
+    if (!drained_.empty()) {
+      packet = std::move(drained_.front());
+      drained_.pop_front();
+      return packet;
+    }
+    if (packets_.empty() && opened_.session && !failure_ && !flushed_ && !home.left()) {
       or_break([&] { opened_.session->poll(packets_); });
     }
     if (packets_.empty()) return std::nullopt;
-    const int delay = session().reorder_delay();
+    if (!delay_) delay_ = opened_.session->reorder_delay();
     const bool more_frames_may_come = !ending_ && !failure_ && !settings_.stop.stop_requested();
-    if (more_frames_may_come && !times_.can_stamp(delay)) return std::nullopt;
-    Packet packet = std::move(packets_.front());
-    packets_.pop_front();
-    or_break([&] { times_.stamp(packet, delay); });
-    packet.time_base = settings_.time_base;
+    if (more_frames_may_come && !times_.can_stamp(*delay_)) return std::nullopt;
+    or_break([&] { packet = next_stamped(); });
     return packet;
   }
 
@@ -165,12 +190,50 @@ class Encoder::Impl {
     if (settings_.rates.average == 0) {
       fail(ErrorCode::invalid_argument, "only an encoder that was opened with a bitrate can change it");
     }
-    opened_.session->set_rates(settings_.rates.with_average(bits_per_second), packets_);
+    const Rates rates = settings_.rates.with_average(bits_per_second);
+    session().set_rates(rates, packets_);
+    later_rates_ = rates;
   }
 
   HomeProcess home;
 
  private:
+  static constexpr int usual_reorder_delay = 2;  // That of a pyramid of B-frames.
+
+  bool may_reorder() const {
+    const bool by_default = track_.codec == "h264" || track_.codec == "hevc";
+    return !settings_.low_latency() && settings_.compression.b_frames.value_or(by_default ? 1 : 0) > 0;
+  }
+
+  /// After drain(), a new one is opened only once it is needed.
+  EncodeSession& session() {
+    if (opened_.session) return *opened_.session;
+    EncodeSettings now = settings_;
+    now.rates = later_rates_.value_or(now.rates);
+    std::unique_ptr<EncodeSession> next = opened_.open_another(now);
+    // Another bitrate may mean another level.
+    if (later_rates_ && next->track().extradata != track_.extradata) {
+      next.reset();
+      next = opened_.open_another(settings_);
+      next->set_rates(*later_rates_, packets_);
+    }
+    if (next->track().extradata != track_.extradata)
+      fail(ErrorCode::unsupported, "{} cannot go on with the same headers after it was drained",
+           backend_.name);
+    opened_.session = std::move(next);
+    return *opened_.session;
+  }
+
+  Packet next_stamped() {
+    Packet packet = std::move(packets_.front());
+    packets_.pop_front();
+    packet.pts += first_in_session_;
+    times_.stamp(packet, *delay_);
+    packet.time_base = settings_.time_base;
+    ++stamped_;
+    return packet;
+  }
+
   void require_sound() const {
     home.require("an Encoder");
     if (failure_) std::rethrow_exception(failure_);
@@ -200,8 +263,17 @@ class Encoder::Impl {
   OpenedSession opened_;
   InputConverter converter_;
   Timing timing_;
+  Track track_;
+  PixelFormat input_format_;
+  BackendInfo backend_;
   FrameTimes times_;
-  PacketQueue packets_;
+  PacketQueue packets_;  // With the numbers that the session gave them.
+  PacketQueue drained_;  // With their times.
+  std::int64_t sent_ = 0;
+  std::int64_t stamped_ = 0;
+  std::int64_t first_in_session_ = 0;
+  std::optional<int> delay_;
+  std::optional<Rates> later_rates_;
   bool key_frame_requested_ = false;
   bool ending_ = false;
   bool flushed_ = false;
@@ -228,12 +300,13 @@ void Encoder::flush() {
 }
 
 bool Encoder::flush_some() { return impl_->flush_some(); }
+void Encoder::drain() { impl_->drain(); }
 std::optional<Packet> Encoder::receive() { return impl_->receive(); }
 void Encoder::request_key_frame() { impl_->request_key_frame(); }
 void Encoder::set_bitrate(std::int64_t bits_per_second) { impl_->set_bitrate(bits_per_second); }
 
-const Track& Encoder::track() const noexcept { return impl_->session().track(); }
-PixelFormat Encoder::input_format() const noexcept { return impl_->session().input_format(); }
+const Track& Encoder::track() const noexcept { return impl_->track(); }
+PixelFormat Encoder::input_format() const noexcept { return impl_->input_format(); }
 const Context& Encoder::context() const noexcept { return impl_->context(); }
 BackendInfo Encoder::backend() const { return impl_->backend(); }
 

@@ -1,2 +1,2 @@
 target_sources(cuvio_objects PRIVATE
-  byte_source.cpp draft.cpp output.cpp pipe.cpp playlist_files.cpp removed_at_exit.cpp)
+  byte_source.cpp callback_output.cpp draft.cpp output.cpp pipe.cpp playlist_files.cpp removed_at_exit.cpp)

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/descriptor.hpp"
+#include "io/editable.hpp"
 #include "io/removed_at_exit.hpp"
 
 namespace cuvio::detail {
@@ -23,20 +24,18 @@ std::string temporary_name();
 
 /// A file that is being written in its target's folder. It has no name, so that not even a killed process
 /// leaves it behind; where the file system cannot do that, it has a temporary one.
-class Draft {
+class Draft final : public Editable {
  public:
   /// `target` is absolute. The draft gets the owner and the permissions of a file that is there.
   Draft(std::filesystem::path target, Durability durability);
-  ~Draft();
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
+  ~Draft() override;
 
   const std::filesystem::path& target() const noexcept { return target_; }
   Durability durability() const noexcept { return durability_; }
 
-  std::int64_t size() const;
-  std::string read(std::int64_t offset, std::size_t count) const;
-  void write(std::int64_t offset, std::string_view bytes);
+  std::int64_t size() const override;
+  std::string read(std::int64_t offset, std::size_t count) const override;
+  void write(std::int64_t offset, std::string_view bytes) override;
   void truncate(std::int64_t size);
 
   /// Moves all bytes back by a multiple of block_bytes() without copying them, if the file system can.

@@ -71,6 +71,14 @@ OutputFile::OutputFile(const std::string& path, bool overwrite, Durability durab
   } else {
     draft_ = std::make_unique<Draft>(link_target(path), durability);
   }
+  open_io();
+}
+
+OutputFile::OutputFile(OutputCallbacks callbacks) : callbacks_(std::in_place, std::move(callbacks)) {
+  open_io();
+}
+
+void OutputFile::open_io() {
   constexpr int buffer_bytes = 256 << 10;
   io_ = make_av_io(buffer_bytes, AvIoUse::write, this);
   // The bytes are const from FFmpeg 7 on.
@@ -88,7 +96,9 @@ OutputFile::OutputFile(const std::string& path, bool overwrite, Durability durab
 int OutputFile::take(std::string_view bytes) noexcept {
   try {
     if (failure_) return AVERROR(EIO);
-    direct() ? pipe_->write(bytes) : draft_->write(position_, bytes);
+    pipe_        ? pipe_->write(bytes)
+    : callbacks_ ? callbacks_->write(position_, bytes)
+                 : draft_->write(position_, bytes);
     position_ += std::ssize(bytes);
     size_ = std::max(size_, position_);
     return static_cast<int>(bytes.size());
@@ -118,10 +128,19 @@ void OutputFile::write(std::string_view text) {
   write({reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
 }
 
-std::unique_ptr<Draft>& OutputFile::draft() {
+void OutputFile::flush() {
   avio_flush(io());
   check(io_->error, "write");
+}
+
+std::unique_ptr<Draft>& OutputFile::draft() {
+  flush();
   return draft_;
+}
+
+Editable* OutputFile::editable() {
+  if (draft()) return draft_.get();
+  return callbacks_ && callbacks_->can_read() ? &*callbacks_ : nullptr;
 }
 
 void OutputFile::commit() {
@@ -129,6 +148,7 @@ void OutputFile::commit() {
   // A pipe's reader sees its end now, and a file can be opened by those who wait for its writer to leave.
   draft_.reset();
   if (pipe_) pipe_->close();
+  if (callbacks_) callbacks_->move_to_end();
 }
 
 }  // namespace cuvio::detail

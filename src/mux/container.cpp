@@ -29,6 +29,13 @@ void Container::write(const Packet& packet) {
   state_ = State::writing;
 }
 
+void Container::flush() {
+  if (state_ == State::adding) return;
+  begin_writing();
+  flush_packets();
+  state_ = State::writing;
+}
+
 void Container::finish() {
   if (state_ == State::finished) return;
   if (track_count_ == 0) fail(ErrorCode::invalid_argument, "there is no track to write");

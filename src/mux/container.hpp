@@ -30,6 +30,7 @@ class Container {
 
   int add_track(const Track& track);
   void write(const Packet& packet);
+  void flush();
   void finish();
 
  private:
@@ -42,6 +43,7 @@ class Container {
   virtual void add_held_track(const Track& track) = 0;
   virtual void write_header() {}
   virtual void write_packet(const Packet& packet) = 0;
+  virtual void flush_packets() {}
   virtual void complete() = 0;
 
   State state_ = State::adding;

@@ -15,12 +15,19 @@
 namespace cuvio::detail {
 namespace {
 
+OutputFile open_file(const Output& output, const MuxerOptions& options, const std::stop_token& stop) {
+  if (OutputAccess::is_path(output)) return {output.path(), options.overwrite, Durability::always, stop};
+  OutputCallbacks callbacks = OutputAccess::open(output);
+  if (options.fragmented) callbacks.seek = nullptr;  // Each fragment is to be final as it goes out.
+  return OutputFile(std::move(callbacks));
+}
+
 class FileContainer final : public Container {
  public:
-  FileContainer(std::string name, const std::string& path, const MuxerOptions& options)
+  FileContainer(std::string name, const Output& output, const MuxerOptions& options)
       : name_(std::move(name)),
-        file_(path, options.overwrite, Durability::always, stop_.get_token()),
-        container_word_(container_word(path, options, file_.direct())),
+        file_(open_file(output, options, stop_.get_token())),
+        container_word_(container_word(output.path(), options, file_.direct())),
         fragmented_(options.fragmented || file_.direct()),
         metadata_(name_, options.chapters),
         output_(make_av_output(output_format(container_word_), options.tags)) {
@@ -88,16 +95,30 @@ class FileContainer final : public Container {
     held_bytes_ += weight_of(next);
   }
 
+  void flush_packets() override {
+    file_.check(av_interleaved_write_frame(output_.get(), nullptr), "write a packet");
+    held_bytes_ = 0;
+    // The first call for a fragmented MP4 writes only its header.
+    for (int call = 0; call < 2; ++call)
+      file_.check(av_write_frame(output_.get(), nullptr), "end a fragment");
+    file_.flush();
+  }
+
   void complete() override {
     metadata_.before_trailer(*output_);
     file_.check(av_write_trailer(output_.get()), "complete the file");
-    if (is_iso_media() && !fragmented_) turn_off_unasked_subtitles(*output_, *file_.draft());
-    if (is_iso_media() && !fragmented_ && !move_index_to_front(file_.draft(), stop_.get_token())) {
-      log(LogLevel::warning,
-          "{}: its index stays at the end, for want of {}; it plays, but not during a download", name_,
-          stop_.stop_requested() ? "time" : "disk space");
-    }
+    if (is_iso_media() && !fragmented_ && file_.editable() != nullptr) edit_index();
     file_.commit();
+  }
+
+  void edit_index() {
+    turn_off_unasked_subtitles(*output_, *file_.editable());
+    const bool is_moved = file_.draft() ? move_index_to_front(file_.draft(), stop_.get_token())
+                                        : move_index_in_place(*file_.editable(), stop_.get_token());
+    if (is_moved) return;
+    log(LogLevel::warning,
+        "{}: its index stays at the end, for want of {}; it plays, but not during a download", name_,
+        stop_.stop_requested() ? "time" : "disk space");
   }
 
   std::string name_;
@@ -126,9 +147,15 @@ bool is_audio_file(const std::string& path, const MuxerOptions& options) {
   return means_audio_file(container_word(path, options, false));
 }
 
-std::unique_ptr<Container> open_file_container(const std::string& name, const std::string& path,
+std::string container_for(const Output& output, const std::string& asked_for) {
+  if (OutputAccess::is_path(output)) return asked_for;
+  const std::string word = container_word(output.name(), {.container = asked_for}, false);
+  return word.empty() ? "mp4" : word;
+}
+
+std::unique_ptr<Container> open_file_container(const std::string& name, const Output& output,
                                                const MuxerOptions& options) {
-  return std::make_unique<FileContainer>(name, path, options);
+  return std::make_unique<FileContainer>(name, output, options);
 }
 
 }  // namespace cuvio::detail

@@ -8,7 +8,12 @@ namespace cuvio::detail {
 std::string container_word(const std::string& path, const MuxerOptions& options, bool direct);
 
 /// One file, device or pipe, written by one of libavformat's muxers.
-std::unique_ptr<Container> open_file_container(const std::string& name, const std::string& path,
+/// MuxerOptions::container for that output. That of memory or callbacks is settled here, as they have no
+/// path.
+std::string container_for(const Output& output, const std::string& asked_for);
+
+/// `name` is for messages. The options' container is one from container_for().
+std::unique_ptr<Container> open_file_container(const std::string& name, const Output& output,
                                                const MuxerOptions& options);
 
 /// Whether the extension, or the container that the options name, is that of an audio file.

@@ -137,7 +137,7 @@ void FileMetadata::add_chapters(AVFormatContext& output, double end) {
   }
 }
 
-void turn_off_unasked_subtitles(const AVFormatContext& output, Draft& file) {
+void turn_off_unasked_subtitles(const AVFormatContext& output, Editable& file) {
   const auto is_asked_for = [](const AVStream* stream) {
     return stream->codecpar->codec_type == AVMEDIA_TYPE_SUBTITLE &&
            (stream->disposition & AV_DISPOSITION_DEFAULT) != 0;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "ffmpeg/av.hpp"
-#include "io/draft.hpp"
+#include "io/editable.hpp"
 
 namespace cuvio::detail {
 
@@ -31,6 +31,6 @@ class FileMetadata {
 };
 
 /// FFmpeg turns an MP4's first subtitles on if none are. This undoes that, in a file that has its trailer.
-void turn_off_unasked_subtitles(const AVFormatContext& output, Draft& file);
+void turn_off_unasked_subtitles(const AVFormatContext& output, Editable& file);
 
 }  // namespace cuvio::detail

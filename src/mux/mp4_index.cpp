@@ -12,6 +12,7 @@ namespace {
 
 /// Up to this size, copying is over in a moment and wastes no byte.
 constexpr std::int64_t small_file_bytes = 16 << 20;
+constexpr std::int64_t step_bytes = 1 << 20;
 
 std::string shifted_offsets(std::string_view body, int entry_bytes, std::int64_t shift) {
   const std::string_view entries = body.substr(8);
@@ -46,7 +47,7 @@ struct Layout {
   std::int64_t media_end;
 };
 
-Layout layout_of(const Draft& file) {
+Layout layout_of(const Editable& file) {
   const ReadAt read = [&](std::int64_t offset, std::size_t count) { return file.read(offset, count); };
   const std::optional<Box> type = box_at(read, 0, file.size());
   const std::optional<Box> index = find_box(read, 0, file.size(), "moov");
@@ -64,7 +65,6 @@ bool move_by_inserting(Draft& file, const Layout& layout) {
 }
 
 bool move_by_copying(std::unique_ptr<Draft>& file, const Layout& layout, const std::stop_token& stop) {
-  constexpr std::int64_t step_bytes = 1 << 20;
   const std::string index = index_in_front(layout.index, 1);
   auto copy = std::make_unique<Draft>(file->target(), file->durability());
   copy->write(0, layout.type + index);
@@ -93,6 +93,19 @@ std::string shifted_index(std::string_view index, std::int64_t shift) {
     }
   }
   return shifted;
+}
+
+bool move_index_in_place(Editable& file, const std::stop_token& stop) {
+  const Layout layout = layout_of(file);
+  if (stop.stop_requested() && layout.media_end > small_file_bytes) return false;
+  const std::string index = index_in_front(layout.index, 1);
+  // From the end, so that no byte is written over before it has been read.
+  for (std::int64_t end = layout.media_end; end > std::ssize(layout.type); end -= step_bytes) {
+    const std::int64_t start = std::max<std::int64_t>(end - step_bytes, std::ssize(layout.type));
+    file.write(start + std::ssize(index), file.read(start, end - start));
+  }
+  file.write(std::ssize(layout.type), index);
+  return true;
 }
 
 bool move_index_to_front(std::unique_ptr<Draft>& file, const std::stop_token& stop) {

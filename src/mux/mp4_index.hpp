@@ -16,4 +16,7 @@ std::string shifted_index(std::string_view index, std::int64_t shift);
 /// result is false.
 bool move_index_to_front(std::unique_ptr<Draft>& file, const std::stop_token& stop);
 
+/// The same where there is no room for a copy. A stop counts only before the media has begun to move.
+bool move_index_in_place(Editable& file, const std::stop_token& stop);
+
 }  // namespace cuvio::detail

@@ -1,6 +1,7 @@
 #include "cuvio/muxer.hpp"
 
 #include "base/fail.hpp"
+#include "io/callback_output.hpp"
 #include "mux/file.hpp"
 #include "mux/hls/hls.hpp"
 
@@ -8,11 +9,16 @@ namespace cuvio {
 
 using namespace detail;
 
-Muxer::Muxer(const std::string& path, const MuxerOptions& options) {
-  const std::string name = path == "-" ? "standard output" : path;
-  container_ = naming(name, [&] {
-    return is_hls(path, options) ? std::move(open_hls(path, options, 1).front())
-                                 : open_file_container(name, path, options);
+Muxer::Muxer(const std::string& path, const MuxerOptions& options) : Muxer(Output(path), options) {}
+
+Muxer::Muxer(const Output& output, const MuxerOptions& options) {
+  MuxerOptions settled = options;
+  settled.container = container_for(output, options.container);
+  container_ = naming(output.name(), [&] {
+    if (!is_hls(output.path(), settled)) return open_file_container(output.name(), output, settled);
+    if (!OutputAccess::is_path(output))
+      fail(ErrorCode::invalid_argument, "HLS is several files, and needs a path");
+    return std::move(open_hls(output.path(), settled, 1).front());
   });
 }
 
@@ -33,6 +39,10 @@ int Muxer::add_track(const Track& track) {
 
 void Muxer::write(const Packet& packet) {
   naming(name(), [&] { container_->write(packet); });
+}
+
+void Muxer::flush() {
+  naming(name(), [&] { container_->flush(); });
 }
 
 void Muxer::finish() {

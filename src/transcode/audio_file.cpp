@@ -11,17 +11,18 @@
 namespace cuvio::detail {
 namespace {
 
-Muxer open_audio_file(const std::vector<std::string>& inputs, const std::string& output,
+Muxer open_audio_file(const std::vector<std::string>& inputs, const Output& output,
                       const TranscodeOptions& options, const WriterOptions& writer) {
   if (!options.renditions.empty())
-    fail(ErrorCode::invalid_argument, "{}: it is named like an audio file, which has no renditions", output);
-  require_distinct(inputs, output);
+    fail(ErrorCode::invalid_argument, "{}: it is named like an audio file, which has no renditions",
+         output.name());
+  require_distinct(inputs, output.path());
   return Muxer(output, muxer_options(writer));
 }
 
 }  // namespace
 
-AudioFile::AudioFile(const std::vector<std::string>& inputs, const std::string& output,
+AudioFile::AudioFile(const std::vector<std::string>& inputs, const Output& output,
                      const TranscodeOptions& options, const WriterOptions& writer)
     : muxer_(open_audio_file(inputs, output, options, writer)),
       tracks_(naming(muxer_.name(), [&] { return OtherTracks(writer); })) {

@@ -12,8 +12,8 @@ namespace cuvio::detail {
 /// What transcode() writes in place of a Ladder, whose members these are, if the output is an audio file.
 class AudioFile {
  public:
-  AudioFile(const std::vector<std::string>& inputs, const std::string& output,
-            const TranscodeOptions& options, const WriterOptions& writer);
+  AudioFile(const std::vector<std::string>& inputs, const Output& output, const TranscodeOptions& options,
+            const WriterOptions& writer);
 
   bool add_track(const Track& track);
   void write(const Frame& /*left_out*/) { begin(); }

@@ -52,10 +52,16 @@ std::vector<std::string> file_names(const fs::path& output, const std::vector<Re
   return names;
 }
 
-std::vector<Muxer> open_files(const std::vector<std::string>& inputs, const std::string& output,
+std::vector<Muxer> open_files(const std::vector<std::string>& inputs, const Output& output,
                               const std::vector<Rendition>& renditions, const MuxerOptions& options) {
   std::vector<Muxer> muxers;
-  for (const std::string& name : renditions.empty() ? std::vector{output} : file_names(output, renditions)) {
+  if (renditions.empty()) {
+    require_distinct(inputs, output.path());
+    muxers.emplace_back(output, options);
+  } else if (!OutputAccess::is_path(output)) {
+    fail(ErrorCode::invalid_argument, "{}: renditions are several files, and need a path", output.name());
+  }
+  for (const std::string& name : file_names(output.path(), renditions)) {
     require_distinct(inputs, name);
     muxers.emplace_back(name, options);
   }
@@ -111,13 +117,13 @@ bool Ladder::KeyFrames::falls_on(const Frame& frame) {
   return std::exchange(period, now) != now;
 }
 
-Ladder::Ladder(const std::vector<std::string>& inputs, const std::string& output,
-               const TranscodeOptions& options, const WriterOptions& writer) {
+Ladder::Ladder(const std::vector<std::string>& inputs, const Output& output, const TranscodeOptions& options,
+               const WriterOptions& writer) {
   const MuxerOptions muxing = muxer_options(writer);
-  const bool hls = is_hls(output, muxing);
+  const bool hls = OutputAccess::is_path(output) && is_hls(output.path(), muxing);
   const std::vector<Rendition> renditions =
       options.renditions.empty() ? std::vector<Rendition>(1) : options.renditions;
-  std::vector<Muxer> muxers = hls ? open_variants(inputs, output, renditions.size(), muxing)
+  std::vector<Muxer> muxers = hls ? open_variants(inputs, output.path(), renditions.size(), muxing)
                                   : open_files(inputs, output, options.renditions, muxing);
   if (hls || !options.renditions.empty()) {
     // A segment is a whole number of periods.

@@ -17,7 +17,7 @@ bool writers_transform(const TranscodeOptions& options);
 class Ladder {
  public:
   /// `writer` has a context, and stands in for that of the options. The `inputs` are never replaced.
-  Ladder(const std::vector<std::string>& inputs, const std::string& output, const TranscodeOptions& options,
+  Ladder(const std::vector<std::string>& inputs, const Output& output, const TranscodeOptions& options,
          const WriterOptions& writer);
 
   /// False if no output has a place for it.

@@ -20,15 +20,15 @@ std::vector<std::string> input_files(const Input& input, const TranscodeOptions&
   return detail::with_listed_files(std::move(files));
 }
 
-template <class Output>
-TranscodeResult transcode_to(const Input& input, const std::string& output, const TranscodeOptions& options) {
+template <class Writer>
+TranscodeResult transcode_to(const Input& input, const Output& output, const TranscodeOptions& options) {
   const auto start = std::chrono::steady_clock::now();
   const auto elapsed = [&] {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
 
-  std::optional<Output> writer;
-  detail::TranscodeSource source(input, output, options,
+  std::optional<Writer> writer;
+  detail::TranscodeSource source(input, output.path(), options,
                                  [&](const Packet& packet) { writer->write(packet); });
   writer.emplace(input_files(input, options), output, options, source.writer_options());
   const std::stop_callback on_stop(options.stop, [&] { writer->stop(); });
@@ -53,9 +53,15 @@ TranscodeResult transcode_to(const Input& input, const std::string& output, cons
 }  // namespace
 
 TranscodeResult transcode(const Input& input, const std::string& output, const TranscodeOptions& options) {
-  return detail::is_audio_file(output, detail::muxer_options(options.writer))
-             ? transcode_to<detail::AudioFile>(input, output, options)
-             : transcode_to<detail::Ladder>(input, output, options);
+  return transcode(input, Output(output), options);
+}
+
+TranscodeResult transcode(const Input& input, const Output& output, const TranscodeOptions& options) {
+  TranscodeOptions settled = options;
+  settled.writer.container = detail::container_for(output, options.writer.container);
+  return detail::is_audio_file(output.path(), detail::muxer_options(settled.writer))
+             ? transcode_to<detail::AudioFile>(input, output, settled)
+             : transcode_to<detail::Ladder>(input, output, settled);
 }
 
 }  // namespace cuvio

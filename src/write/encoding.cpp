@@ -6,6 +6,7 @@
 #include "ffmpeg/av.hpp"
 #include "mux/file.hpp"
 #include "mux/formats.hpp"
+#include "transform/plan.hpp"
 #include "write/alpha.hpp"
 #include "write/options.hpp"
 
@@ -64,12 +65,15 @@ WriterEncoding::WriterEncoding(const WriterOptions& options, std::optional<Trans
       first_step_(std::move(first_step)),
       encoder_options_(encoder_options(options, muxer)),
       name_(muxer.name()),
-      container_(muxer.container()) {
+      container_(muxer.container()),
+      watch_(name_, options.value_range) {
+  validate(TransformOptions{.source_range = options.value_range});
   encoder_options_.stop = stop_.get_token();
 }
 
 Encoder& WriterEncoding::send(const Frame& frame, bool key_frame) {
   if (!encoder_) open(frame);
+  watch_.look_at(frame, encoder_->context());
   if (key_frame) encoder_->request_key_frame();
   encoder_->send(fitter_->fit(frame, *encoder_));
   return *encoder_;

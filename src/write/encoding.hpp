@@ -5,6 +5,7 @@
 
 #include "cuvio/muxer.hpp"
 #include "write/fitting.hpp"
+#include "write/value_watch.hpp"
 
 namespace cuvio::detail {
 
@@ -38,6 +39,7 @@ class WriterEncoding {
   EncoderOptions encoder_options_;
   std::string name_;
   std::string container_;
+  ValueWatch watch_;
   std::optional<FrameFitter> fitter_;
   std::optional<Encoder> encoder_;
 };

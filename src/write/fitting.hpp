@@ -33,6 +33,7 @@ class FrameFitter {
   Context context_;
   Stream stream_;
   bool upright_;
+  std::array<float, 2> value_range_;
   std::optional<TransformOptions> step_options_;
   PictureDescription first_source_;
   PictureDescription first_;  // After the first step.

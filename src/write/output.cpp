@@ -37,6 +37,11 @@ bool WriterOutput::add_track(const Track& track) {
   return others_.plan(track, *muxer_);
 }
 
+std::unique_ptr<SampleTrack> WriterOutput::add_audio(const AudioFormat& format, const Tags& tags) {
+  const std::lock_guard lock(mutex_);
+  return others_.plan_samples(format, tags, *muxer_);
+}
+
 void WriterOutput::write(const Packet& other) {
   unless_closed([&] {
     waiting_[other.track].push_back(other);
@@ -61,6 +66,13 @@ void WriterOutput::take_from(Encoder& encoder) {
 
 void WriterOutput::end_video() {
   unless_closed([&] { pass_video(); });
+}
+
+void WriterOutput::flush() {
+  unless_closed([&] {
+    pass_video();
+    muxer_->flush();
+  });
 }
 
 void WriterOutput::close() {

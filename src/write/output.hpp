@@ -19,6 +19,7 @@ class WriterOutput {
   WriterOutput(Muxer muxer, const WriterOptions& options);
 
   bool add_track(const Track& track);
+  std::unique_ptr<SampleTrack> add_audio(const AudioFormat& format, const Tags& tags);
   void write(const Packet& other);
 
   /// Holds the video's first frame until one has been coded.
@@ -28,6 +29,9 @@ class WriterOutput {
   /// Takes the packets that are ready, and in the end those of a flushed encoder.
   void take_from(Encoder& encoder);
   void end_video();
+
+  /// Passes on all that a drained encoder has given.
+  void flush();
 
   /// From now on only write_instead() and finish() reach the file.
   void close();

@@ -32,6 +32,11 @@ bool is_whole(const Track& track) {
   fail(ErrorCode::unsupported, "the {} container cannot hold it", muxer.container());
 }
 
+[[noreturn]] void refuse_codec(const Muxer& muxer, const std::string& codec) {
+  fail(ErrorCode::unsupported, "the {} container cannot hold {} audio; choose another codec or container",
+       muxer.container(), codec);
+}
+
 bool is_lossless(const Track& track) {
   const AVCodecDescriptor* const descriptor = avcodec_descriptor_get_by_name(track.codec.c_str());
   return descriptor != nullptr &&
@@ -131,10 +136,7 @@ bool OtherTracks::plan(const Track& track, const Muxer& muxer) {
     }
   }
   const bool names_codec = track.kind == TrackKind::audio && !audio_codec_.empty() && audio_codec_ != "copy";
-  if (names_codec && !holds(muxer, track.kind, audio_codec_)) {
-    fail(ErrorCode::unsupported, "the {} container cannot hold {} audio; choose another codec or container",
-         muxer.container(), audio_codec_);
-  }
+  if (names_codec && !holds(muxer, track.kind, audio_codec_)) refuse_codec(muxer, audio_codec_);
   name_ = muxer.name();
   Route route{track};
   route.source.tags = without_coding_tags(track.tags);
@@ -153,6 +155,20 @@ bool OtherTracks::plan(const Track& track, const Muxer& muxer) {
   }
   routes_.push_back(std::move(route));
   return true;
+}
+
+std::unique_ptr<SampleTrack> OtherTracks::plan_samples(const AudioFormat& format, const Tags& tags,
+                                                       const Muxer& muxer) {
+  const Track kind{.kind = TrackKind::audio, .codec = "aac"};
+  if (!holds(muxer, kind.kind, "aac") && !holds(muxer, kind.kind, "opus") && !holds(muxer, kind.kind, "mp3"))
+    fail(ErrorCode::unsupported, "the {} container holds no audio", muxer.container());
+  const std::string codec = codec_for(kind, muxer);
+  if (!holds(muxer, kind.kind, codec)) refuse_codec(muxer, codec);
+  // Tracks from files have no negative index.
+  auto samples = std::make_unique<SampleTrack>(-1 - static_cast<int>(routes_.size()), format, tags, codec,
+                                               audio_bitrate_);
+  routes_.push_back({samples->track()});
+  return samples;
 }
 
 void OtherTracks::plan_audio(Route& route, bool has_lead_in, const Muxer& muxer) const {

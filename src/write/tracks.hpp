@@ -7,6 +7,7 @@
 #include "cuvio/muxer.hpp"
 #include "cuvio/video_writer.hpp"
 #include "tracks/track_converter.hpp"
+#include "write/sample_track.hpp"
 
 namespace cuvio::detail {
 
@@ -21,6 +22,10 @@ class OtherTracks {
 
   /// Decides how the track gets into the muxer's container. False, with a warning, if it cannot.
   bool plan(const Track& track, const Muxer& muxer);
+
+  /// A track for the application's samples, whose packets it then takes as they are. Throws if it has no
+  /// place.
+  std::unique_ptr<SampleTrack> plan_samples(const AudioFormat& format, const Tags& tags, const Muxer& muxer);
 
   /// Adds the planned tracks, in their order.
   void add_to(Muxer& muxer);

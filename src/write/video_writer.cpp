@@ -1,5 +1,7 @@
 #include "cuvio/video_writer.hpp"
 
+#include <algorithm>
+
 #include "base/fail.hpp"
 #include "base/process.hpp"
 #include "cuvio/muxer.hpp"
@@ -20,6 +22,9 @@ constexpr int light_job = 1;
 constexpr int frame_job = 64;
 constexpr int queue_capacity = 6 * frame_job;
 
+// Samples are coded on a thread of their own, in jobs of at most a second.
+constexpr int audio_capacity = 32;
+
 /// What the writer's thread works on, and keeps alive if it is left behind.
 struct Work {
   Work(Muxer muxer, const WriterOptions& options, const std::optional<TransformOptions>& first_step)
@@ -28,6 +33,16 @@ struct Work {
         output(std::move(muxer), options) {}
 
   void write(const Frame& frame, bool key_frame) { output.take_from(encoding.send(frame, key_frame)); }
+
+  void drain() {
+    encoding.encoder().drain();
+    output.take_from(encoding.encoder());
+    output.flush();
+  }
+
+  void write(const PacketQueue& packets) {
+    for (const Packet& packet : packets) output.write(packet);
+  }
 
   /// Packet by packet, so that a stop keeps what is coded and does not have to sit out the rest.
   void flush() {
@@ -97,6 +112,41 @@ class VideoWriter::Impl {
     jobs_.push(light_job, [work = work_, packet] { work->output.write(packet); });
   }
 
+  int add_audio(const AudioFormat& format, const Tags& tags) {
+    if (started_) fail(ErrorCode::invalid_argument, "tracks come before the first frame");
+    if (!audio_jobs_) audio_jobs_.emplace(audio_capacity);
+    audio_.push_back(work_->output.add_audio(format, tags));
+    return static_cast<int>(audio_.size()) - 1;
+  }
+
+  /// `scale` brings the samples to the range of floats.
+  template <class Value>
+  void write_audio(std::span<const Value> samples, int number, float scale) {
+    if (number < 0 || number >= std::ssize(audio_))
+      fail(ErrorCode::invalid_argument,
+           "there is no audio track {} for samples; add it before the first frame", number);
+    SampleTrack& track = *audio_[number];
+    const std::size_t channels = track.format().channels;
+    if (samples.size() % channels != 0)
+      fail(ErrorCode::invalid_argument, "{} samples cannot be shared among {} channels", samples.size(),
+           channels);
+    while (!samples.empty() && !jobs_.stopped()) {
+      std::vector<float> part(std::min(samples.size(), channels * track.format().sample_rate));
+      std::ranges::transform(samples.first(part.size()), part.begin(),
+                             [&](Value value) { return value * scale; });
+      samples = samples.subspan(part.size());
+      audio_jobs_->push(light_job,
+                        [this, &track, part = std::move(part)] { work_->write(track.send(part)); });
+    }
+  }
+
+  void flush() {
+    if (audio_jobs_) audio_jobs_->drain();
+    if (!started_ || jobs_.stopped()) return;
+    jobs_.push(light_job, [work = work_] { work->drain(); });
+    jobs_.drain();
+  }
+
   void request_key_frame() noexcept { key_frame_ = true; }
 
   /// Waits for the queue, so that a refusal is thrown here and leaves the writer working.
@@ -113,6 +163,7 @@ class VideoWriter::Impl {
     if (!started_) fail(ErrorCode::invalid_argument, "there is no frame to write");
     try {
       jobs_.push(light_job, [work = work_] { work->flush(); });
+      finish_audio();
       if (stopped) work_->prepare_spare();  // While the encoder has its last moment.
       const bool whole = jobs_.drain();
       if (!whole) leave_the_encoder();
@@ -136,6 +187,12 @@ class VideoWriter::Impl {
   HomeProcess home;
 
  private:
+  void finish_audio() {
+    if (!audio_jobs_) return;
+    audio_jobs_->drain();
+    for (const std::unique_ptr<SampleTrack>& track : audio_) work_->write(track->flush());
+  }
+
   /// libavcodec cannot be cancelled within a call, which can take many seconds, and so can closing it.
   void leave_the_encoder() {
     work_->encoding.cancel();
@@ -153,10 +210,15 @@ class VideoWriter::Impl {
   std::exception_ptr failure_;
   std::shared_ptr<Work> work_;
   JobQueue jobs_{queue_capacity};
+  std::vector<std::unique_ptr<SampleTrack>> audio_;
+  std::optional<JobQueue> audio_jobs_;
 };
 
 VideoWriter::VideoWriter(const std::string& path, const WriterOptions& options)
-    : VideoWriter(Muxer(path, muxer_options(options)), options, std::nullopt) {}
+    : VideoWriter(Output(path), options) {}
+
+VideoWriter::VideoWriter(const Output& output, const WriterOptions& options)
+    : VideoWriter(Muxer(output, muxer_options(options)), options, std::nullopt) {}
 
 VideoWriter::VideoWriter(Muxer muxer, const WriterOptions& options,
                          const std::optional<TransformOptions>& first_step) {
@@ -183,6 +245,22 @@ void VideoWriter::write(const Frame& frame) {
 
 void VideoWriter::write(const Packet& packet) {
   impl_->serve([&](Impl& writer) { writer.write(packet); });
+}
+
+int VideoWriter::add_audio(const AudioFormat& format, const Tags& tags) {
+  return impl_->serve([&](Impl& writer) { return writer.add_audio(format, tags); });
+}
+
+void VideoWriter::write_audio(std::span<const float> samples, int track) {
+  impl_->serve([&](Impl& writer) { writer.write_audio(samples, track, 1); });
+}
+
+void VideoWriter::write_audio(std::span<const std::int16_t> samples, int track) {
+  impl_->serve([&](Impl& writer) { writer.write_audio(samples, track, 0x1p-15F); });
+}
+
+void VideoWriter::flush() {
+  impl_->serve([](Impl& writer) { writer.flush(); });
 }
 
 void VideoWriter::request_key_frame() { impl_->request_key_frame(); }

@@ -224,6 +224,25 @@ TEST_P(AnyEncoder, CodesGopsSideBySideIntoOneStream) {
   for (std::size_t index = 0; index < decoded.size(); ++index) EXPECT_EQ(decoded[index].pts, times.at(index));
 }
 
+TEST_P(AnyEncoder, GoesOnAfterItIsDrained) {
+  Encoder encoder(small_video, options({.preset = "p3"}));
+  const std::vector<Frame> frames = frames_for(encoder, 16);
+  std::vector<Packet> packets;
+  encoder.drain();
+  for (const std::size_t end : {1, 9, 11, 16}) {
+    for (std::size_t index = packets.size(); index < end; ++index) encoder.send(frames[index]);
+    encoder.drain();
+    receive_all(encoder, packets);
+    ASSERT_EQ(packets.size(), end);
+  }
+  EXPECT_TRUE(encode_all(encoder, {}).empty());
+  for (std::size_t index = 1; index < packets.size(); ++index) {
+    EXPECT_GT(packets[index].dts, packets[index - 1].dts);
+    EXPECT_LE(packets[index].dts, packets[index].pts);
+  }
+  EXPECT_TRUE(show_pattern(decode_all(encoder.track(), packets), 16));
+}
+
 TEST_P(AnyEncoder, ChangesItsBitrateOrSaysThatItCannot) {
   Encoder encoder(
       small_video,

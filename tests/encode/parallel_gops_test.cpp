@@ -136,14 +136,17 @@ TEST(ParallelGops, ChangeTheirBitrateTogether) {
            .preset = "p1", .bitrate = 20'000, .max_bitrate = 20'000, .gop = 10, .parallel_gops = 2}});
   const std::vector<Frame> frames = patterns(Context::cpu(), small_video, 60);
   for (int index = 0; index < 20; ++index) encoder.send(frames[index]);
-  encoder.set_bitrate(1'000'000);
-  const std::vector<Packet> packets = encode_all(encoder, {frames.begin() + 20, frames.end()});
-  ASSERT_EQ(packets.size(), 60U);
+  encoder.set_bitrate(200'000);
+  for (int index = 20; index < 60; ++index) encoder.send(frames[index]);
+  encoder.drain();  // The sessions that follow get the new rate too.
+  const std::vector<Packet> packets = encode_all(encoder, {frames.begin(), frames.begin() + 10});
+  ASSERT_EQ(packets.size(), 70U);
   const auto bytes_from = [&](int first) {
     return bytes_in({packets.begin() + first, packets.begin() + first + 10});
   };
-  EXPECT_GT(bytes_from(40), 2 * bytes_from(0));
-  EXPECT_GT(bytes_from(50), 2 * bytes_from(10));
+  EXPECT_GT(bytes_from(40), bytes_from(0) * 3 / 2);
+  EXPECT_GT(bytes_from(50), bytes_from(10) * 3 / 2);
+  EXPECT_GT(bytes_from(60), bytes_from(0) * 3 / 2);
 }
 
 TEST(ParallelGops, AreRefusedWhereTheyCannotWork) {

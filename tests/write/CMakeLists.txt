@@ -6,7 +6,8 @@ target_link_libraries(video_writer_tests PRIVATE cuvio_test_support cuvio_warnin
 cuvio_add_test(writer_test SOURCES stop_test.cpp LIBRARIES encode_clips video_writer_tests)
 
 cuvio_add_test(output_test
-  SOURCES fitting_test.cpp picture_writer_test.cpp LIBRARIES encode_clips transform_reference)
+  SOURCES fitting_test.cpp picture_writer_test.cpp serving_test.cpp
+  LIBRARIES encode_clips playback transform_reference)
 
 if(CUVIO_BUILD_PROGRAM)
   target_sources(output_test PRIVATE output_test.cpp)

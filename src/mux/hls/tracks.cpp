@@ -127,7 +127,8 @@ class SegmentedTrack final : public HlsTrack {
 class SubtitleTrack final : public HlsTrack {
  public:
   SubtitleTrack(HlsMedia media, const HlsFolder& folder)
-      : media_(std::move(media)), file_(open_file_container(file_name(), folder.draft_of(file_name()), {})) {
+      : media_(std::move(media)),
+        file_(open_file_container(file_name(), Output(folder.draft_of(file_name())), {})) {
     file_->add_track(media_.track);
   }
 

@@ -1,0 +1,92 @@
+"""Where a video can go: a path, a file object or a function."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Callable
+from typing import Any, Protocol, TypeAlias
+
+from . import _native
+from ._arguments import Path
+from ._errors import InputOutputError
+
+
+class Writable(Protocol):
+    def write(self, data: bytes, /) -> object: ...
+
+
+Target: TypeAlias = Path | Writable | Callable[[bytes], object]
+
+
+class Destination:
+    """A target as the library's threads call it. A file object is written from where it stands."""
+
+    def __init__(self, target: Target) -> None:
+        self._file: Any = None
+        self._is_open = True
+        self._start = 0
+        self._can_seek = False
+        self._can_read = False
+        self._path: bytes | None = None
+        self.name = "the output"
+        if isinstance(target, str | bytes | os.PathLike):
+            self._path = os.fsencode(target)
+            self.name = os.fsdecode(target)
+        elif hasattr(target, "write"):
+            self._take_file(target)
+        elif callable(target):
+            self._write = target
+        else:
+            raise TypeError(f"an output is a path, a file object or a function, not {type(target).__name__}")
+
+    def _take_file(self, file: Any) -> None:
+        if isinstance(file, io.TextIOBase):
+            raise TypeError("the file is open as text; open it with the mode 'wb'")
+        self._file = file
+        self._write = file.write
+        if isinstance(name := getattr(file, "name", None), str | bytes | os.PathLike):
+            self.name = os.fsdecode(name)
+        # In the mode "a", each write goes to the end wherever the file stands.
+        self._can_seek = _says(file, "seekable") and "a" not in str(getattr(file, "mode", ""))
+        self._can_read = self._can_seek and _says(file, "readable")
+        self._start = file.tell() if self._can_seek else 0
+
+    def native(self) -> _native.Output:
+        if self._path is not None:
+            return _native.Output.to_path(self._path)
+        return _native.Output.to_file(self, self._can_seek, self._can_read, os.fsencode(self.name))
+
+    def write(self, data: bytes) -> None:
+        self._require_open()
+        count = self._write(data)
+        # Only an unbuffered file may take less than it is given.
+        while isinstance(self._file, io.RawIOBase) and count != len(data):
+            if not isinstance(count, int):
+                raise InputOutputError(f"{self.name} is non-blocking, and takes no more bytes")
+            data = data[count:]
+            count = self._write(data)
+
+    def seek(self, offset: int) -> None:
+        self._require_open()
+        self._file.seek(self._start + offset)
+
+    def read(self, size: int) -> bytes:
+        self._require_open()
+        return bytes(self._file.read(size))
+
+    def flush(self) -> None:
+        if self._is_open and hasattr(self._file, "flush"):
+            self._file.flush()
+
+    def close(self) -> None:
+        """The target is the application's again, though a thread of the library may not have ended yet."""
+        self._is_open = False
+
+    def _require_open(self) -> None:
+        if not self._is_open:
+            raise InputOutputError(f"{self.name} has been abandoned")
+
+
+def _says(file: object, question: str) -> bool:
+    return hasattr(file, question) and bool(getattr(file, question)())

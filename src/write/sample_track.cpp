@@ -1,0 +1,66 @@
+#include "write/sample_track.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "base/fail.hpp"
+
+namespace cuvio::detail {
+namespace {
+
+Track track_of_samples(const AudioFormat& format) {
+  if (format.sample_rate < 1000 || format.sample_rate > 768'000)
+    fail(ErrorCode::invalid_argument, "the sample rate must be from 1000 to 768000, not {}",
+         format.sample_rate);
+  if (format.channels < 1 || format.channels > 8)
+    fail(ErrorCode::invalid_argument, "audio must have from 1 to 8 channels, not {}", format.channels);
+  AvCodecParameters parameters(allocated(avcodec_parameters_alloc()));
+  parameters->codec_type = AVMEDIA_TYPE_AUDIO;
+  parameters->codec_id = AV_CODEC_ID_PCM_F32LE;
+  parameters->sample_rate = format.sample_rate;
+  av_channel_layout_default(&parameters->ch_layout, format.channels);
+  Track track{.kind = TrackKind::audio, .codec = "pcm_f32le", .time_base = {1, format.sample_rate}};
+  track.parameters = std::move(parameters);
+  return track;
+}
+
+}  // namespace
+
+SampleTrack::SampleTrack(int index, const AudioFormat& format, const Tags& tags, const std::string& codec,
+                         std::int64_t bitrate)
+    : format_(format),
+      converter_(open_audio_converter(track_of_samples(format), codec, bitrate)),
+      track_(converter_->track()) {
+  track_.index = index;
+  track_.tags = tags;
+}
+
+PacketQueue SampleTrack::send(std::span<const float> interleaved) {
+  // AAC's encoder fails at a sample that is not a number.
+  std::vector<float> sane(interleaved.size());
+  std::ranges::transform(interleaved, sane.begin(), [](float sample) {
+    return std::isnan(sample) ? 0 : std::clamp(sample, -1.0F, 1.0F);
+  });
+  Packet samples({reinterpret_cast<const std::uint8_t*>(sane.data()), sane.size() * sizeof(float)});
+  samples.time_base = {1, format_.sample_rate};
+  samples.pts = samples.dts = sent_;
+  samples.duration = std::ssize(sane) / format_.channels;
+  sent_ += samples.duration;
+  PacketQueue packets;
+  converter_->send(samples, packets);
+  return labelled(std::move(packets));
+}
+
+PacketQueue SampleTrack::flush() {
+  PacketQueue packets;
+  converter_->flush(packets);
+  return labelled(std::move(packets));
+}
+
+PacketQueue SampleTrack::labelled(PacketQueue packets) const {
+  for (Packet& packet : packets) packet.track = track_.index;
+  return packets;
+}
+
+}  // namespace cuvio::detail
