@@ -10,7 +10,7 @@ if(SKBUILD_SABI_COMPONENT)
   set(abi STABLE_ABI)
 endif()
 nanobind_add_module(cuvio_python NB_SUPPRESS_WARNINGS ${abi}
-  native/arrays.cpp native/batch.cpp native/clip_loader.cpp native/contexts.cpp native/dlpack.cpp
+  native/arrays.cpp native/audio.cpp native/batch.cpp native/clip_loader.cpp native/contexts.cpp native/dlpack.cpp
   native/information.cpp native/input.cpp native/interpreter.cpp native/module.cpp native/options.cpp
   native/output.cpp native/reader.cpp native/scenes.cpp native/transcode.cpp native/writer.cpp)
 target_link_libraries(cuvio_python PRIVATE cuvio Threads::Threads cuvio_warnings)

@@ -14,6 +14,7 @@
 // - Nothing in cuvio::detail is for applications.
 
 #include "cuvio/appearance.hpp"
+#include "cuvio/audio.hpp"
 #include "cuvio/backend.hpp"
 #include "cuvio/batch_allocator.hpp"
 #include "cuvio/build_info.hpp"

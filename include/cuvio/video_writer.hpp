@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "cuvio/audio.hpp"
 #include "cuvio/encoder.hpp"
 #include "cuvio/output.hpp"
 
@@ -63,14 +64,6 @@ struct WriterOptions {
   std::array<float, 2> value_range = {0, 1};
 };
 
-/// Of sound that is given as samples.
-struct AudioFormat {
-  int sample_rate = 48000;
-
-  /// From 1 to 8, in the order of WAV files: 6 are left, right, centre, bass, and the two behind.
-  int channels = 2;
-};
-
 /// What a writer has done so far.
 struct WriterStatus {
   std::string name = {};        ///< What messages call the output.
@@ -100,8 +93,9 @@ class CUVIO_API VideoWriter {
   /// `audio_codec` require. Returns false, with a warning in the log, if it has to be left out.
   bool add_track(const Track& track);
 
-  /// Adds a track for write_audio(), before the first frame, and returns its number: 0 for the first. It is
-  /// coded as `audio_codec` says; by default as AAC, or else in a codec that the container holds.
+  /// Adds a track of up to 8 channels for write_audio(), before the first frame, and returns its number: 0
+  /// for the first. It is coded as `audio_codec` says; by default as AAC, or else in a codec that the
+  /// container holds.
   int add_audio(const AudioFormat& format, const Tags& tags = {});
 
   /// Queues the track's next samples, with their channels interleaved. The first plays at time 0 of the

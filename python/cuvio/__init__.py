@@ -7,6 +7,7 @@ Messages go to the logger "cuvio".
 """
 
 from . import _native
+from ._audio import AudioSamples, read_audio
 from ._clips import ClipBatch, ClipLoader, ClipSource, FailedClip, LoadedClip, RandomCrop
 from ._encode import encode
 from ._errors import Error
@@ -37,6 +38,7 @@ from ._writer import VideoWriter
 __version__ = _native.version()
 
 __all__ = [
+    "AudioSamples",
     "BackendInfo",
     "Capabilities",
     "Chapter",
@@ -70,6 +72,7 @@ __all__ = [
     "encoder_capabilities",
     "list_devices",
     "probe",
+    "read_audio",
     "scene_scores",
     "transcode",
     "trim",

@@ -1,12 +1,55 @@
-"""Other libraries' arrays as sound to write."""
+"""Sound as arrays: read_audio(), and other libraries' arrays to write."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
+from . import _native
 from ._errors import InvalidArgumentError
+from ._inputs import Source, native_input
 
 _MOST_CHANNELS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class AudioSamples:
+    """A stretch of sound.
+
+    Attributes:
+        samples: A NumPy array of float32 from -1 to 1, with the shape (N, channels).
+        sample_rate: Samples a second.
+        start_seconds: The time of the first sample, on the clock of Frame.seconds.
+    """
+
+    samples: Any
+    sample_rate: int
+    start_seconds: float
+
+
+def read_audio(
+    source: Source,
+    *,
+    start_seconds: float | None = None,
+    end_seconds: float | None = None,
+    sample_rate: int | None = None,
+    channels: int | None = None,
+    track: int | None = None,
+    strict: bool = False,
+) -> AudioSamples:
+    """Decodes a stretch of an audio track. Where the track has no sound within it, the samples are silent.
+
+    Args:
+        source: As for VideoReader. It need not have a video.
+        start_seconds: On the clock of Frame.seconds. By default the track's start.
+        end_seconds: Likewise. By default the track's end.
+        sample_rate: What to resample to. By default the track's own.
+        channels: What to mix to, from 1 to 8. By default the track's own.
+        track: The track's index. By default the audio that a player would choose.
+        strict: Raises for damage, where the default is a warning and silence in its place.
+    """
+    arguments = {name: value for name, value in locals().items() if name != "source"}
+    return AudioSamples(*_native.read_audio(native_input(source), arguments))
 
 
 def samples_in(array: Any, channels: int | None = None) -> Any:

@@ -13,6 +13,7 @@ void bind_batch(nb::module_& module);
 void bind_reader(nb::module_& module);
 void bind_clip_loader(nb::module_& module);
 void bind_scenes(nb::module_& module);
+void bind_audio(nb::module_& module);
 void bind_writer(nb::module_& module);
 void bind_transcode(nb::module_& module);
 

@@ -12,6 +12,7 @@ NB_MODULE(_native, module) {
   bind_reader(module);
   bind_clip_loader(module);
   bind_scenes(module);
+  bind_audio(module);
   bind_writer(module);
   bind_transcode(module);
 }

@@ -199,3 +199,16 @@ def test_the_sample_server_streams_a_fragment_for_each_step(server: str, tmp_pat
     assert pictures_of(video).shape == (72, 180, 320, 3)
     assert video.count(b"moof") >= 6
     assert len(sound_of(video, tmp_path, 1)) >= 3 * 48000
+
+
+def test_sound_is_read_by_the_times_of_frames(clip: Clip, tmp_path: Path) -> None:
+    whole = cuvio.read_audio(clip.path)
+    assert (whole.sample_rate, whole.start_seconds, whole.samples.dtype) == (44100, 0, np.float32)
+    assert np.array_equal(whole.samples, sound_of(clip.path.read_bytes(), tmp_path, 1))
+    start = cuvio.VideoReader(clip.path, device="cpu")[50].seconds
+    part = cuvio.read_audio(clip.path.read_bytes(), start_seconds=start, end_seconds=start + 0.2)
+    assert np.allclose(part.samples, whole.samples[2 * 44100 :][:8820], atol=0.01)
+    mixed = cuvio.read_audio(clip.path, start_seconds=1, end_seconds=1, sample_rate=16000, channels=2)
+    assert mixed.samples.shape == (0, 2)
+    with pytest.raises(ValueError, match="no audio track 0"):
+        cuvio.read_audio(clip.path, track=0)

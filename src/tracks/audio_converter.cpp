@@ -46,15 +46,9 @@ bool is_sane(int rate, const AVChannelLayout& layout) {
 class AudioConverter final : public Recoder {
  public:
   AudioConverter(const Track& source, const std::string& codec, std::int64_t bitrate)
-      : Recoder(source, codec == "opus"  ? "libopus"
-                        : codec == "mp3" ? "libmp3lame"
-                                         : codec.c_str()),
-        source_rate_(decoder().sample_rate),
-        source_channels_(source.parameters ? source.parameters->ch_layout.nb_channels : 0),
-        resampler_(encoder()) {
-    if (!is_sane(decoder().sample_rate, decoder().ch_layout)) {
-      fail(ErrorCode::invalid_data, "its sample rate or its channels are unknown");
-    }
+      : AudioConverter(source, codec == "opus"  ? "libopus"
+                               : codec == "mp3" ? "libmp3lame"
+                                                : codec.c_str()) {
     AVCodecContext& output = encoder();
     output.ch_layout = usual_layout(decoder().ch_layout);
     if (codec == "mp3" && output.ch_layout.nb_channels > 2) av_channel_layout_default(&output.ch_layout, 2);
@@ -62,13 +56,20 @@ class AudioConverter final : public Recoder {
     is_pcm || codec == "flac"
         ? describe_lossless(is_pcm ? codec != "pcm_s16le" : av_get_bytes_per_sample(decoder().sample_fmt) > 2)
         : describe_lossy(codec == "opus", bitrate);
-    output.time_base = {1, output.sample_rate};
-    open_encoder();
-    if (output.frame_size > 0) frame_size_ = output.frame_size;
-    fifo_.reset(allocated(av_audio_fifo_alloc(output.sample_fmt, output.ch_layout.nb_channels, frame_size_)));
-    if (std::abs(source.start_seconds.value_or(INFINITY)) < 1e9) {
-      first_pts_ = std::llround(*source.start_seconds * output.sample_rate);
-    }
+    start();
+  }
+
+  /// To interleaved floats.
+  AudioConverter(const Track& source, std::optional<int> sample_rate, std::optional<int> channels)
+      : AudioConverter(source, "pcm_f32le") {
+    AVCodecContext& output = encoder();
+    output.sample_fmt = AV_SAMPLE_FMT_FLT;
+    output.sample_rate = sample_rate.value_or(decoder().sample_rate);
+    const AVChannelLayout& own = decoder().ch_layout;
+    av_channel_layout_default(&output.ch_layout, channels.value_or(own.nb_channels));
+    if (output.ch_layout.nb_channels == own.nb_channels && own.order == AV_CHANNEL_ORDER_NATIVE)
+      output.ch_layout = own;
+    start();
   }
 
   void send(const Packet& packet, PacketQueue& packets) override {
@@ -89,6 +90,27 @@ class AudioConverter final : public Recoder {
   }
 
  private:
+  AudioConverter(const Track& source, const char* encoder_name)
+      : Recoder(source, encoder_name),
+        source_rate_(decoder().sample_rate),
+        source_channels_(source.parameters ? source.parameters->ch_layout.nb_channels : 0),
+        source_start_(source.start_seconds.value_or(INFINITY)),
+        resampler_(encoder()) {
+    if (!is_sane(decoder().sample_rate, decoder().ch_layout)) {
+      fail(ErrorCode::invalid_data, "its sample rate or its channels are unknown");
+    }
+  }
+
+  /// Once the encoder has been described.
+  void start() {
+    AVCodecContext& output = encoder();
+    output.time_base = {1, output.sample_rate};
+    open_encoder();
+    if (output.frame_size > 0) frame_size_ = output.frame_size;
+    fifo_.reset(allocated(av_audio_fifo_alloc(output.sample_fmt, output.ch_layout.nb_channels, frame_size_)));
+    if (std::abs(source_start_) < 1e9) first_pts_ = std::llround(source_start_ * output.sample_rate);
+  }
+
   void describe_lossy(bool opus, std::int64_t bitrate) {
     AVCodecContext& output = encoder();
     const bool keeps_rate =
@@ -180,6 +202,7 @@ class AudioConverter final : public Recoder {
 
   int source_rate_;
   int source_channels_;
+  double source_start_;
   int frame_size_ = 1024;  // PCM takes any.
   Resampler resampler_;
   AvPtr<AVAudioFifo, free_fifo> fifo_;
@@ -193,6 +216,11 @@ class AudioConverter final : public Recoder {
 std::unique_ptr<TrackConverter> open_audio_converter(const Track& source, const std::string& codec,
                                                      std::int64_t bitrate) {
   return std::make_unique<AudioConverter>(source, codec, bitrate);
+}
+
+std::unique_ptr<TrackConverter> open_audio_decoder(const Track& source, std::optional<int> sample_rate,
+                                                   std::optional<int> channels) {
+  return std::make_unique<AudioConverter>(source, sample_rate, channels);
 }
 
 }  // namespace cuvio::detail

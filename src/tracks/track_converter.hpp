@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "cuvio/audio.hpp"
 #include "encode/session.hpp"
 #include "ffmpeg/av.hpp"
 
@@ -68,6 +69,13 @@ std::unique_ptr<TrackConverter> open_subtitle_converter(const Track& source, con
 /// configuration once plays all of it: gaps are filled with silence, and stretches of another sample rate or
 /// channel count are converted to the track's. Null for all but plain AAC-LC.
 std::unique_ptr<TrackConverter> open_aac_copier(const Track& source);
+
+/// Throws ErrorCode::invalid_argument for a format that samples cannot be written in or mixed to.
+void validate_audio_format(const AudioFormat& format);
+
+/// Makes packets of interleaved floats, whose timestamps count samples. What is unset stays the source's.
+std::unique_ptr<TrackConverter> open_audio_decoder(const Track& source, std::optional<int> sample_rate,
+                                                   std::optional<int> channels);
 
 /// The packets of silence that lead from time 0 up to a track's first one. None for all but plain AAC-LC.
 PacketQueue aac_silence_before(const Track& track, const Packet& first);

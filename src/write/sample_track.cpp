@@ -4,17 +4,11 @@
 #include <cmath>
 #include <vector>
 
-#include "base/fail.hpp"
-
 namespace cuvio::detail {
 namespace {
 
 Track track_of_samples(const AudioFormat& format) {
-  if (format.sample_rate < 1000 || format.sample_rate > 768'000)
-    fail(ErrorCode::invalid_argument, "the sample rate must be from 1000 to 768000, not {}",
-         format.sample_rate);
-  if (format.channels < 1 || format.channels > 8)
-    fail(ErrorCode::invalid_argument, "audio must have from 1 to 8 channels, not {}", format.channels);
+  validate_audio_format(format);
   AvCodecParameters parameters(allocated(avcodec_parameters_alloc()));
   parameters->codec_type = AVMEDIA_TYPE_AUDIO;
   parameters->codec_id = AV_CODEC_ID_PCM_F32LE;

@@ -1,4 +1,4 @@
-#include "transcode/late_audio.hpp"
+#include "tracks/late_audio.hpp"
 
 #include <map>
 
