@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "cuvio/appearance.hpp"
 #include "cuvio/context.hpp"
@@ -31,6 +32,14 @@ struct Plane {
   int height = 0;
 };
 
+/// An application's own bytes in a picture of H.264 or HEVC: an SEI message of unregistered user data.
+struct UserData {
+  std::array<std::uint8_t, 16> uuid = {};  ///< Tells whose they are.
+  std::vector<std::uint8_t> bytes = {};
+
+  friend bool operator==(const UserData&, const UserData&) = default;
+};
+
 /// What a frame carries beside its pixels.
 struct FrameProperties {
   std::int64_t pts = no_timestamp;  ///< When to show it, in units of `time_base`.
@@ -39,6 +48,13 @@ struct FrameProperties {
   Appearance appearance = {};
   bool key_frame = false;  ///< The container marked its packet as a place to start decoding.
   bool damaged = false;    ///< Its pixels may be wrong: an error was met in it or in a frame it builds on.
+
+  /// Closed captions (CEA-608 and CEA-708), as the cc_data of ATSC A/53: three bytes for each pair. They are
+  /// read from H.264, HEVC and MPEG-2, and written to H.264 and HEVC.
+  std::vector<std::uint8_t> captions = {};
+
+  /// Read from and written to H.264 and HEVC. The signatures of x264 and x265 are not among it.
+  std::vector<UserData> user_data = {};
 
   /// `pts` in seconds; NaN if that is unknown.
   CUVIO_API double seconds() const noexcept;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "bitstream/frame_messages.hpp"
 #include "bitstream/hdr_messages.hpp"
 #include "bitstream/obus.hpp"
 #include "ffmpeg/packets.hpp"
@@ -72,6 +73,11 @@ bool StreamHeaders::observe(const Packet& packet) {
   changed_ = false;
   read_data(packet.data());
   return changed_;
+}
+
+void StreamHeaders::read_messages(const Packet& packet, FrameProperties& frame) const {
+  if (has_nal_units()) read_sei_messages(packet.data(), nal_codec(), framing_, frame);
+  if (codec_ == AV_CODEC_ID_MPEG2VIDEO) read_mpeg2_captions(packet.data(), frame);
 }
 
 void StreamHeaders::read_extradata(ByteSpan extradata) {

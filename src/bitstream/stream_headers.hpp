@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "bitstream/units.hpp"
+#include "cuvio/frame.hpp"
 #include "cuvio/packet.hpp"
 #include "cuvio/track.hpp"
 #include "ffmpeg/av.hpp"
@@ -27,6 +28,9 @@ class StreamHeaders {
 
   /// The packet as NVDEC's parser takes it, with start codes. The result may point into `scratch`.
   ByteSpan with_start_codes(const Packet& packet, ByteVector& scratch) const;
+
+  /// Adds the packet's captions and user data to the frame's.
+  void read_messages(const Packet& packet, FrameProperties& frame) const;
 
   /// From the bitstream alone.
   const HdrMetadata& hdr() const noexcept { return hdr_; }

@@ -11,6 +11,7 @@
 #include "base/log.hpp"
 #include "base/process.hpp"
 #include "bitstream/packed_frames.hpp"
+#include "bitstream/second_fields.hpp"
 #include "context/context_state.hpp"
 #include "decode/session.hpp"
 #include "ffmpeg/packets.hpp"
@@ -102,7 +103,12 @@ class RecentPackets {
 class Decoder::Impl {
  public:
   Impl(const Track& track, const DecoderOptions& options)
-      : pool(pool_for(options)), track_(track), options_(options), headers_(track), unpacker_(track) {
+      : pool(pool_for(options)),
+        track_(track),
+        options_(options),
+        headers_(track),
+        unpacker_(track),
+        second_fields_(track) {
     if (track.kind != TrackKind::video && track.kind != TrackKind::cover_art) {
       fail(ErrorCode::invalid_argument, "track {} is {}, not video", track.index, track.codec);
     }
@@ -131,6 +137,7 @@ class Decoder::Impl {
     const Packet whole =
         backend.hardware && (starts_run || new_headers) ? headers_.in_front_of(packet) : packet;
     headers_.observe(packet);
+    second_fields_.observe(packet, headers_);
     or_fall_back([&] { session->send(whole); });
   }
 
@@ -151,6 +158,7 @@ class Decoder::Impl {
     return {track_, options_, headers_, pool, [this](Frame frame) {
               recent_.note_delivery(frame.pts);
               complete(frame);
+              second_fields_.add_to(frame);
               finished.push_back(std::move(frame));
             }};
   }
@@ -212,6 +220,7 @@ class Decoder::Impl {
   DecoderOptions options_;
   detail::StreamHeaders headers_;
   detail::FrameUnpacker unpacker_;
+  detail::SecondFields second_fields_;
   RecentPackets recent_;
   bool at_start_ = true;
 

@@ -45,13 +45,15 @@ struct PacketLabel {
   bool discard = false;
 
   static PacketLabel of(const Packet& packet, const StreamHeaders& headers) {
-    return {{.pts = packet.pts,
-             .duration = packet.duration,
-             .time_base = packet.time_base,
-             .appearance = {.hdr = headers.hdr()},
-             .key_frame = packet.key_frame,
-             .damaged = packet.damaged},
-            packet.discard};
+    PacketLabel label{{.pts = packet.pts,
+                       .duration = packet.duration,
+                       .time_base = packet.time_base,
+                       .appearance = {.hdr = headers.hdr()},
+                       .key_frame = packet.key_frame,
+                       .damaged = packet.damaged},
+                      packet.discard};
+    headers.read_messages(packet, label.properties);
+    return label;
   }
 
   /// HDR metadata comes from the headers on both back ends, since NVDEC's parser does not report it.

@@ -1,6 +1,6 @@
 target_sources(cuvio_objects PRIVATE
-  back_ends.cpp compression_options.cpp encoder.cpp hdr_sei.cpp settings.cpp cuda/configuration.cpp cuda/encoder.cpp
-  libavcodec/calls.cpp libavcodec/choice.cpp libavcodec/encoder.cpp
+  back_ends.cpp compression_options.cpp encoder.cpp hdr_sei.cpp messages.cpp settings.cpp
+  cuda/configuration.cpp cuda/encoder.cpp libavcodec/calls.cpp libavcodec/choice.cpp libavcodec/encoder.cpp
   libavcodec/options.cpp nvenc/config.cpp nvenc/encoder.cpp nvenc/inputs.cpp nvenc/session.cpp)
 
 target_sources(cuvio_objects PRIVATE build_info.cpp nvenc/apis.cpp parallel_gops.cpp)

@@ -2,7 +2,6 @@
 
 #include "base/fail.hpp"
 #include "base/process.hpp"
-#include "base/timeline.hpp"
 #include "base/trace.hpp"
 #include "context/context_state.hpp"
 #include "cuvio/frame_pool.hpp"
@@ -10,7 +9,8 @@
 #include "cuvio/transform.hpp"
 #include "encode/back_ends.hpp"
 #include "encode/frame_times.hpp"
-#include "ffmpeg/av.hpp"
+#include "encode/messages.hpp"
+#include "encode/timing.hpp"
 
 namespace cuvio {
 
@@ -62,42 +62,6 @@ class InputConverter {
   std::optional<Transform> transform_;
 };
 
-/// Gives frames rising timestamps in the encoder's time base, and durations.
-class Timing {
- public:
-  explicit Timing(const EncodeSettings& settings)
-      : time_base_(settings.time_base),
-        frame_time_(settings.video.frame_rate.inverse()),
-        // Frames come as their writer wants them shown, so all but the least step back starts a new scene.
-        timeline_({.usual_duration = ticks_of(1),
-                   .second = rescale(1, {1, 1}, time_base_),
-                   .patience = ticks_of(2),
-                   .shows_repeats = true}) {}
-
-  void stamp(Frame& frame) {
-    if (frame.pts != no_timestamp && frame.time_base.known()) {
-      anchor_ = rescale(frame.pts, frame.time_base, time_base_);
-      since_anchor_ = 0;
-    }
-    // Frames with no time are counted from the last that had one, so that rounding does not add up.
-    frame.pts = anchor_ + ticks_of(since_anchor_++);
-    const bool has_duration = frame.duration > 0 && frame.time_base.known();
-    frame.duration =
-        has_duration ? std::max<std::int64_t>(1, rescale(frame.duration, frame.time_base, time_base_)) : 0;
-    frame.time_base = time_base_;
-    timeline_.stamp(frame.pts, frame.duration);
-  }
-
- private:
-  std::int64_t ticks_of(std::int64_t frames) const { return rescale(frames, frame_time_, time_base_); }
-
-  Rational time_base_;
-  Rational frame_time_;
-  Timeline timeline_;
-  std::int64_t anchor_ = 0;
-  std::int64_t since_anchor_ = 0;
-};
-
 }  // namespace
 
 class Encoder::Impl {
@@ -106,8 +70,9 @@ class Encoder::Impl {
       : settings_(settings_for(video, options)),
         opened_(open_session(settings_, options)),
         converter_(settings_, *opened_.session),
-        timing_(settings_),
+        timing_(settings_.time_base, settings_.video.frame_rate),
         track_(opened_.session->track()),
+        messages_(track_),
         input_format_(opened_.session->input_format()),
         backend_(opened_.session->backend()) {
     backend_.fallback_reason = opened_.fallback_reason;
@@ -126,13 +91,14 @@ class Encoder::Impl {
            source.width(), source.height(), video.width, video.height);
     }
     if (source.memory() == Memory::device) require_same_context(source.context(), context(), "the frame");
+    validate_captions(source);
     const TraceRange range("encode");
     Frame frame = converter_.convert(source);
     timing_.stamp(frame);
     frame.key_frame = std::exchange(key_frame_requested_, false);
     frame.damaged = false;
     times_.add(frame.pts, frame.duration);
-    ++sent_;
+    messages_.note(sent_++, frame);
     or_break([&] { session().send(frame, packets_); });
   }
 
@@ -228,6 +194,7 @@ class Encoder::Impl {
     Packet packet = std::move(packets_.front());
     packets_.pop_front();
     packet.pts += first_in_session_;
+    messages_.add_to(packet.pts, packet);
     times_.stamp(packet, *delay_);
     packet.time_base = settings_.time_base;
     ++stamped_;
@@ -264,6 +231,7 @@ class Encoder::Impl {
   InputConverter converter_;
   Timing timing_;
   Track track_;
+  MessageWriter messages_;
   PixelFormat input_format_;
   BackendInfo backend_;
   FrameTimes times_;

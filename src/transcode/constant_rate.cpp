@@ -17,20 +17,29 @@ constexpr double rounding = 1e-9;
 }  // namespace
 
 ConstantRate::ConstantRate(FrameSupply supply, Rational rate, bool own_pixels)
-    : supply_(std::move(supply)), period_(rate.inverse()), own_pixels_(own_pixels) {}
+    : supply_(std::move(supply)), period_(rate.inverse()), own_pixels_(own_pixels), captions_(rate) {}
 
 std::optional<Frame> ConstantRate::read() {
   if (!std::exchange(has_begun_, true)) next_ = supply_();
-  while (!current_ || !current_fills(tick_)) {
-    current_ = std::exchange(next_, std::nullopt);
-    if (!current_) return std::nullopt;
-    next_ = supply_();
-  }
+  if (!advance()) return std::nullopt;
   Frame frame = own_pixels_ && current_fills(tick_ + 1) ? copy_of_current() : *current_;
   frame.time_base = period_;
   frame.pts = tick_++;
   frame.duration = 1;
+  current_->user_data.clear();
+  // The last frame has to take what is left, and only looking ahead tells which that is.
+  frame.captions = captions_.take(captions_.has_captions() && !advance());
   return frame;
+}
+
+bool ConstantRate::advance() {
+  while (!current_ || !current_fills(tick_)) {
+    current_ = std::exchange(next_, std::nullopt);
+    if (!current_) return false;
+    captions_.add(current_->captions);
+    next_ = supply_();
+  }
+  return true;
 }
 
 bool ConstantRate::current_fills(std::int64_t tick) const {

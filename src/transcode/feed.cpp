@@ -72,7 +72,7 @@ std::optional<Packet> TranscodeFeed::read() {
     const std::lock_guard lock(mutex_);
     if (packet->track != video_.index) return packet;
     if (end_) continue;
-    extras_.warn_of_new(*packet, demuxer_.name());
+    extras_.warn_of_new(*packet, video_, demuxer_.name());
     return packet;
   }
   return std::nullopt;

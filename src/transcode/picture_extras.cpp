@@ -17,20 +17,18 @@
 
 namespace cuvio::detail {
 
-void ExtrasInPackets::warn_of_new(const Packet& packet, const std::string& input) {
+void ExtrasInPackets::warn_of_new(const Packet& packet, const Track& video, const std::string& input) {
   using namespace std::string_view_literals;
   constexpr std::size_t header_bytes = 2048;
   const std::string_view head(reinterpret_cast<const char*>(packet.data().data()),
                               std::min(packet.data().size(), header_bytes));
-  // MPEG-2's user data, and the messages of ITU-T T.35 in the later codecs.
-  constexpr std::pair<std::string_view, const char*> signatures[] = {
-      {"\0\0\1\xb2GA94\x03"sv, "closed captions"},
-      {"\xb5\x00\x31GA94\x03"sv, "closed captions"},
-      {"\xb5\x00\x3c\x00\x01\x04"sv, "HDR10+ metadata"}};
-  for (const auto& [signature, name] : signatures) {
+  const auto look_for = [&](std::string_view signature, const char* name) {
     if (head.find(signature) != std::string_view::npos && named_.insert(name).second)
       log(LogLevel::warning, "{}: the {} inside its video are left out", input, name);
-  }
+  };
+  // These are messages of ITU-T T.35.
+  look_for("\xb5\x00\x3c\x00\x01\x04"sv, "HDR10+ metadata");
+  if (video.codec == "av1") look_for("\xb5\x00\x31GA94\x03"sv, "closed captions");
 }
 
 bool keeps_transparency(const Track& video, const std::string& output, const TranscodeOptions& options) {

@@ -11,10 +11,10 @@
 
 namespace cuvio::detail {
 
-/// Warns, once each, of closed captions and of HDR10+ among the headers of a video's packets.
+/// Warns, once each, of HDR10+ and of AV1's closed captions among the headers of a video's packets.
 class ExtrasInPackets {
  public:
-  void warn_of_new(const Packet& packet, const std::string& input);
+  void warn_of_new(const Packet& packet, const Track& video, const std::string& input);
 
  private:
   std::set<std::string_view> named_;

@@ -74,7 +74,11 @@ class Deinterlacer::Impl {
       picture.set_properties(frame);
       picture.appearance.field_order = FieldOrder::progressive;
     }
-    if (options_.double_rate) share_time(previous, frame, next, pictures);
+    if (options_.double_rate) {
+      share_time(previous, frame, next, pictures);
+      pictures.back().captions.clear();
+      pictures.back().user_data.clear();
+    }
     return pictures;
   }
 

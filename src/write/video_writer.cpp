@@ -5,6 +5,7 @@
 #include "base/fail.hpp"
 #include "base/process.hpp"
 #include "cuvio/muxer.hpp"
+#include "encode/messages.hpp"
 #include "encode/settings.hpp"
 #include "write/encoding.hpp"
 #include "write/options.hpp"
@@ -101,6 +102,7 @@ class VideoWriter::Impl {
 
   void write(const Frame& frame) {
     if (!frame) fail(ErrorCode::invalid_argument, "the frame has no pixels");
+    validate_captions(frame);
     if (jobs_.stopped()) return;
     if (!std::exchange(started_, true)) work_->output.keep_first(frame);
     jobs_.push(frame_job,

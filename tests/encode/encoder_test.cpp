@@ -370,6 +370,24 @@ TEST_P(AnyEncoder, IsCancelledFromAnotherThreadAndKeepsItsPackets) {
   EXPECT_TRUE(show_pattern(decode_all(encoder.track(), packets), 3));
 }
 
+TEST_P(AnyEncoder, KeepsCaptionsAndUserDataWithTheirFrames) {
+  Encoder encoder(small_video,
+                  options({.preset = "p3", .b_frames = reorders() ? std::optional(2) : std::nullopt}));
+  std::vector<Frame> frames = frames_for(encoder, 8);
+  for (std::uint8_t index = 0; index < 7; ++index) {
+    for (int pair = 0; pair < 8 * index; ++pair)
+      frames[index].captions.insert(frames[index].captions.end(), {0xfc, 0, index});
+    frames[index].user_data = {{{0, 0, 1}, Bytes(100 * index, 0)}, {{index}, {0, 0, 3}}};
+  }
+  const std::vector<Frame> decoded = decode_all(encoder.track(), encode_all(encoder, frames));
+  ASSERT_TRUE(show_pattern(decoded, 8));
+  for (int index = 0; index < 8; ++index) {
+    const Frame& expected = reorders() ? frames[index] : frames.back();
+    EXPECT_EQ(decoded[index].captions, expected.captions) << index;
+    EXPECT_TRUE(decoded[index].user_data == expected.user_data) << index;
+  }
+}
+
 TEST_P(AnyEncoder, CanBeDroppedAtAnyPoint) {
   for (const int count : {0, 2, 20}) {
     std::vector<Packet> packets;

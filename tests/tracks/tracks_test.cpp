@@ -92,7 +92,9 @@ TEST_F(Tracks, CaptionsAndTransparencyThatAreLostAreNamed) {
   write_file(folder_ / "captions.h264", captions + read_file(folder_ / "plain.h264"));
   ASSERT_NE(ffprobe({"-show_frames", folder_ / "captions.h264"}).find("A53"), std::string::npos);
   convert(folder_ / "captions.h264", "out.mp4");
-  EXPECT_TRUE(log_.has("captions.h264: the closed captions inside its video are left out"));
+  EXPECT_FALSE(log_.has("left out"));
+  convert(folder_ / "captions.h264", "out.mkv", {.writer = {.encoder = "ffv1"}});
+  EXPECT_TRUE(log_.has("the frames' closed captions are left out of ffv1"));
 
   for (const std::string name : {"alpha.mov", "alpha.webm"}) {
     EXPECT_EQ(probe(convert(folder_ / name, "out.mkv"), "stream=pix_fmt:stream_tags=alpha_mode"),

@@ -6,6 +6,7 @@
 
 #include "cuvio/transcode.hpp"
 #include "encode/clips.hpp"
+#include "support/clips.hpp"
 #include "support/contexts.hpp"
 #include "support/files.hpp"
 #include "support/pictures.hpp"
@@ -57,6 +58,64 @@ TEST_P(Serving, MemoryGetsTheBytesOfAFileOnAnyNumberOfThreads) {
     });
   }
   for (std::future<Bytes>& clip : clips) EXPECT_TRUE(text_of(clip.get()) == file);
+}
+
+TEST_P(Serving, TheCudaEncoderGivesSixteenThreadsTheBytesOfOne) {
+  const VideoDescription video = context().is_gpu() ? VideoDescription{1280, 720} : VideoDescription{48, 32};
+  const std::vector<Frame> frames = patterns(context(), video, 16);
+  const auto clip = [&](int first) {
+    Bytes bytes;
+    VideoWriter writer(Output::to_memory(bytes), {.encoder = "cuda"});
+    writer.add_audio({8000, 1});
+    writer.write_audio(std::vector<float>(4000, 0.25));
+    for (int index = first; index < first + 12; ++index) writer.write(frames[index]);
+    writer.finish();
+    return bytes;
+  };
+  const std::vector<Bytes> alone{clip(0), clip(1), clip(2), clip(3)};
+  ASSERT_FALSE(alone[0] == alone[1]);
+  std::vector<std::future<Bytes>> clips(16);
+  for (int thread = 0; thread < 16; ++thread)
+    clips[thread] = std::async(std::launch::async, clip, thread % 4);
+  for (int thread = 0; thread < 16; ++thread) EXPECT_TRUE(clips[thread].get() == alone[thread % 4]) << thread;
+}
+
+TEST_P(Serving, TheCudaEncoderGoesOnAfterAFlush) {
+  const std::vector<Frame> frames = patterns(context(), {64, 48}, 14);
+  Bytes bytes;
+  VideoWriter writer(appending_to(bytes), {.encoder = "cuda", .compression = {.quality = 12}});
+  int written = 0;
+  for (const int end : {1, 10, 14}) {
+    while (written < end) writer.write(frames[written++]);
+    writer.flush();
+    const std::vector<Frame> all = frames_in(bytes);
+    ASSERT_TRUE(show_pattern(all, end));
+    EXPECT_NEAR(all.back().seconds() - all[0].seconds(), (end - 1) / 25.0, 1e-6);
+  }
+}
+
+TEST_P(Serving, CaptionsOfBothFieldsAreKeptOnce) {
+  using namespace std::string_literals;
+  std::string stream = field_coded_h264(6, 6);
+  Bytes captions;
+  const std::string start_code = "\0\0\0\1"s;
+  for (std::size_t at = 0; (at = stream.find(start_code, at)) != std::string::npos; ++at) {
+    if ((stream[at + 4] & 31) > 5) continue;
+    const Bytes triple{0xfc, 'A', static_cast<std::uint8_t>('A' + captions.size())};
+    const std::string unit = start_code + "\6\4\x0e\xb5\0\x31GA94\3\xc1\xff"s + text_of(triple) + "\xff\x80";
+    stream.insert(at, unit);
+    at += unit.size();
+    captions.insert(captions.end(), triple.begin(), triple.end());
+  }
+  write_file(folder_ / "fields.h264", stream);
+  Bytes bytes;
+  transcode(folder_ / "fields.h264", Output::to_memory(bytes),
+            {.reader = {.context = context(), .deinterlace = DeinterlaceOptions{.double_rate = true}}});
+  Bytes kept;
+  for (const Frame& frame : frames_in(bytes))
+    kept.insert(kept.end(), frame.captions.begin(), frame.captions.end());
+  EXPECT_EQ(captions.size(), 12U * 3);
+  EXPECT_EQ(kept, captions);
 }
 
 TEST_P(Serving, ALargeVideosIndexIsMovedInPlace) {
