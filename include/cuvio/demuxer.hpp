@@ -26,6 +26,12 @@ struct DemuxerOptions {
   std::stop_token stop = {};
 };
 
+/// How often a live input was lost and came back, and for how long in all. See UrlOptions::reconnect_seconds.
+struct Outages {
+  std::int64_t count = 0;
+  double seconds = 0;
+};
+
 /// Reads a container, or a raw video stream, as tracks and their packets. One thread at a time.
 /// Its errors name the input.
 class CUVIO_API Demuxer {
@@ -61,6 +67,9 @@ class CUVIO_API Demuxer {
 
   /// Whether read() has met the input's end before the container's own. Raw streams cannot tell.
   bool truncated() const noexcept;
+
+  /// Safe while another thread reads.
+  Outages outages() const;
 
   /// False for a pipe, where the next two throw ErrorCode::unsupported.
   bool seekable() const noexcept;

@@ -18,7 +18,7 @@ enum class ErrorCode {
   out_of_memory,     ///< Of the GPU, of the host or of a budget. The context still works.
   wrong_context,     ///< A frame, pointer or stream belongs to another context.
   context_lost,      ///< The context was reset, has faulted or was left behind by fork().
-  timed_out,         ///< A network input did not answer, or fell silent.
+  timed_out,         ///< A network peer did not answer, fell silent or took no more.
   cancelled,         ///< The application asked to stop.
   cuda,              ///< Any other failure of CUDA or NVDEC.
   nvenc,             ///< Any other failure of NVENC.

@@ -45,6 +45,10 @@ struct UrlOptions {
 
   bool verify_certificate = true;  ///< Of an HTTPS or RTSPS server.
   std::string ca_file = {};        ///< A PEM file of the certificates to trust, instead of the system's.
+
+  /// For how long to try to get a live input back that has ended, failed or timed out. It may be infinite.
+  /// The pauses between tries grow from 0.1 to 5 s. Timestamps then go on, after a gap as long as the outage.
+  double reconnect_seconds = 0;
 };
 
 /// Where a video's bytes come from. Only from_url() ever leads to the network.

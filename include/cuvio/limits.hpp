@@ -18,4 +18,7 @@ inline constexpr std::size_t max_probe_bytes = std::size_t{32} << 20;
 /// The packets in any one queue: before the decoders, before an output's first frame, or to be interleaved.
 inline constexpr std::size_t max_queued_bytes = std::size_t{256} << 20;
 
+/// The packets that wait for the peer of a network output.
+inline constexpr std::size_t max_unsent_bytes = std::size_t{64} << 20;
+
 }  // namespace cuvio::limits

@@ -27,13 +27,21 @@ struct MuxerOptions {
   /// that has no such form it is ErrorCode::invalid_argument.
   bool fragmented = false;
 
-  /// For HLS: a segment ends at the first key frame from each multiple of this on.
+  /// For HLS and numbered files: a segment ends at the first key frame from each multiple of this on.
   double segment_seconds = 6;
 
   Tags tags = {};
 
   /// Left out, with a warning, if the container has no place for them.
   std::vector<Chapter> chapters = {};
+
+  /// Writes each segment as a file of its own, whose times start at 0. The path has a place for the number,
+  /// as in "cam_%05d.mp4". Numbers go on after the highest that exists, so no file is ever replaced.
+  bool numbered_files = false;
+
+  /// If not 0, HLS is live: it can be played while it is written, and its playlists list the last so many
+  /// segments, at least 3. Of numbered files, only the last so many are kept.
+  int segment_window = 0;
 };
 
 /// Writes tracks' packets into a container, or one track as a raw stream.
@@ -42,6 +50,7 @@ struct MuxerOptions {
 /// destroyed unfinished leaves nothing behind. Devices and pipes are written directly.
 /// MP4 has its index in front, or is fragmented where the output cannot seek.
 /// For HLS ("out.m3u8") the path is the master playlist, and the rest lies beside it in the folder "out.hls".
+/// Live HLS and numbered files keep the segments that were complete, whatever happens later.
 /// One thread at a time. Its errors name the output.
 class CUVIO_API Muxer {
  public:
@@ -77,6 +86,9 @@ class CUVIO_API Muxer {
   /// Passes all packets so far on to the output, and ends a fragment of MP4 or a cluster of Matroska. HLS
   /// keeps its own segments.
   void flush();
+
+  /// How many video packets SendOptions::drop_frames has left out.
+  std::int64_t dropped_frames() const noexcept;
 
   /// Completes the file and gives it its name.
   void finish();

@@ -83,11 +83,10 @@ struct TranscodeResult {
 /// An output that is named like an audio file, such as "out.m4a", gets the audio alone.
 /// See Muxer for what `output` may be. What a callback throws comes out of this call, and leaves no file.
 /// If a live input breaks off or times out, the output is finished first, and then the error is thrown.
-/// If a live input times out or fails after its first frame, the output is finished before that is thrown.
 CUVIO_API TranscodeResult transcode(const Input& input, const std::string& output,
                                     const TranscodeOptions& options = {});
 
-/// The same into memory or callbacks, which take no renditions.
+/// The same into memory, callbacks or a URL, which take no renditions.
 CUVIO_API TranscodeResult transcode(const Input& input, const Output& output,
                                     const TranscodeOptions& options = {});
 

@@ -71,6 +71,8 @@ struct ReaderStatus {
 
   /// Places where the container lacks packets of any track, such as a missing segment of HLS.
   std::int64_t holes = 0;
+
+  Outages outages = {};  ///< Each is also one of the `holes`.
 };
 
 /// Reads a video's frames in order, decoding its parts on all of the GPU's engines at once.

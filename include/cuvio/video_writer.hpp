@@ -62,6 +62,10 @@ struct WriterOptions {
   /// Black and white in floating-point frames, such as {-1, 1} for a model's. The writer warns if many values
   /// lie outside.
   std::array<float, 2> value_range = {0, 1};
+
+  /// With either of these, each segment starts on time with a key frame.
+  bool numbered_files = false;
+  int segment_window = 0;
 };
 
 /// What a writer has done so far.
@@ -71,6 +75,9 @@ struct WriterStatus {
   VideoDescription video = {};  ///< As it is coded.
   std::int64_t frames = 0;      ///< Encoded and written.
   std::int64_t bytes = 0;       ///< Of all tracks' packets.
+
+  /// Encoded and not sent: see SendOptions::drop_frames. They are not among `frames`.
+  std::int64_t dropped_frames = 0;
 };
 
 /// Encodes frames into a file, on its own thread.

@@ -11,6 +11,8 @@ from . import _native
 from ._errors import InvalidArgumentError, OutOfRangeError
 
 if TYPE_CHECKING:
+    from uuid import UUID
+
     import numpy.typing as npt
 
 DLPACK_CPU = 1
@@ -140,6 +142,18 @@ class Frame(_Pixels):
     def damaged(self) -> bool:
         """Whether the decoder met an error in it."""
         return self._batch.damaged[0]
+
+    @property
+    def captions(self) -> bytes:
+        """Its closed captions, as the cc_data of ATSC A/53: three bytes for each pair."""
+        return self._batch.captions()
+
+    @property
+    def user_data(self) -> list[tuple[UUID, bytes]]:
+        """Its SEI messages of unregistered user data, but for the signatures of x264 and x265."""
+        from uuid import UUID  # Few need it, and it is slow to import.
+
+        return [(UUID(bytes=key), data) for key, data in self._batch.user_data()]
 
 
 class FrameBatch(_Pixels):

@@ -21,13 +21,17 @@ _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 
 @dataclass(frozen=True)
 class Url:
-    """A network input with options. A plain string such as "rtsp://camera/stream" has the defaults.
+    """A network input or output with options. A plain string such as "rtsp://camera/stream" has the defaults.
 
     Attributes:
         timeout_seconds: How long to wait for an answer, and then for each packet. 0 means for ever.
         rtsp_transport: "automatic" is TCP, or UDP if the server offers nothing else.
-        verify_certificate: Of an HTTPS or RTSPS server.
+        verify_certificate: Of an HTTPS, RTSPS or RTMPS server.
         ca_file: A PEM file of the certificates to trust, instead of the system's.
+        reconnect_seconds: For how long to try to get a lost live input back. It may be math.inf.
+        max_delay_seconds: How far an output's peer may fall behind before the writer waits for it.
+        drop_frames: The writer then drops frames instead, and counts them in its status.
+        real_time: Sends no faster than the video plays. By default on, but for transcode() of a live input.
     """
 
     url: str = field(repr=False)  # It may hold a password.
@@ -36,6 +40,13 @@ class Url:
     rtsp_transport: Literal["automatic", "tcp", "udp"] = "automatic"
     verify_certificate: bool = True
     ca_file: Path | None = None
+    reconnect_seconds: float = 0
+    max_delay_seconds: float = 2
+    drop_frames: bool = False
+    real_time: bool | None = None
+
+    def _native_arguments(self) -> dict[str, Any]:
+        return {**vars(self), "ca_file": None if self.ca_file is None else os.fsencode(self.ca_file)}
 
 
 class Readable(Protocol):
@@ -54,8 +65,7 @@ def native_input(source: Source) -> _native.Input:
     if isinstance(source, str) and is_url(source):
         source = Url(source)
     if isinstance(source, Url):
-        ca_file = None if source.ca_file is None else os.fsencode(source.ca_file)
-        return _native.Input.from_url({**vars(source), "ca_file": ca_file})
+        return _native.Input.from_url(source._native_arguments())
     if isinstance(source, str | os.PathLike):
         return _native.Input.from_path(os.fsencode(source))
     if hasattr(source, "read"):

@@ -1,4 +1,4 @@
-"""Where a video can go: a path, a file object or a function."""
+"""Where a video can go: a path, a URL, a file object or a function."""
 
 from __future__ import annotations
 
@@ -10,13 +10,14 @@ from typing import Any, Protocol, TypeAlias
 from . import _native
 from ._arguments import Path
 from ._errors import InputOutputError
+from ._inputs import Url, is_url
 
 
 class Writable(Protocol):
     def write(self, data: bytes, /) -> object: ...
 
 
-Target: TypeAlias = Path | Writable | Callable[[bytes], object]
+Target: TypeAlias = Path | Url | Writable | Callable[[bytes], object]
 
 
 class Destination:
@@ -28,17 +29,23 @@ class Destination:
         self._start = 0
         self._can_seek = False
         self._can_read = False
-        self._path: bytes | None = None
+        self._output: _native.Output | None = None
         self.name = "the output"
-        if isinstance(target, str | bytes | os.PathLike):
-            self._path = os.fsencode(target)
+        if isinstance(target, str) and is_url(target) and not os.path.isdir(target.partition("/")[0]):
+            target = Url(target)
+        if isinstance(target, Url):
+            self._output = _native.Output.to_url(target._native_arguments())
+            self.name = self._output.name
+        elif isinstance(target, str | bytes | os.PathLike):
+            self._output = _native.Output.to_path(os.fsencode(target))
             self.name = os.fsdecode(target)
         elif hasattr(target, "write"):
             self._take_file(target)
         elif callable(target):
             self._write = target
         else:
-            raise TypeError(f"an output is a path, a file object or a function, not {type(target).__name__}")
+            kind = type(target).__name__
+            raise TypeError(f"an output is a path, a URL, a file object or a function, not {kind}")
 
     def _take_file(self, file: Any) -> None:
         if isinstance(file, io.TextIOBase):
@@ -53,8 +60,8 @@ class Destination:
         self._start = file.tell() if self._can_seek else 0
 
     def native(self) -> _native.Output:
-        if self._path is not None:
-            return _native.Output.to_path(self._path)
+        if self._output is not None:
+            return self._output
         return _native.Output.to_file(self, self._can_seek, self._can_read, os.fsencode(self.name))
 
     def write(self, data: bytes) -> None:

@@ -125,6 +125,8 @@ class ReaderStatus:
         lost_frames: Those that damage kept from being decoded.
         truncated: The input ended before its header said it would.
         holes: The places where the container lacks packets of any track, such as a missing HLS segment.
+        outages: How often a live input was lost and came back. Each time is also one of the `holes`.
+        outage_seconds: How long it was away in all.
     """
 
     decoder: BackendInfo
@@ -134,6 +136,8 @@ class ReaderStatus:
     lost_frames: int
     truncated: bool
     holes: int = 0
+    outages: int = 0
+    outage_seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -145,6 +149,7 @@ class WriterStatus:
         video: As it is coded; None until the encoder has opened.
         frames: Encoded and written.
         bytes: Of all tracks' packets.
+        dropped_frames: Encoded and not sent, with a Url's `drop_frames`. They are not among `frames`.
     """
 
     name: str
@@ -152,6 +157,7 @@ class WriterStatus:
     video: VideoDescription | None
     frames: int
     bytes: int
+    dropped_frames: int = 0
 
 
 @dataclass(frozen=True)

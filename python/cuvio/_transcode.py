@@ -102,6 +102,8 @@ def transcode(
     tags: Mapping[str, str] | None = None,
     chapters: Iterable[Chapter] | None = None,
     on_progress: Callable[[TranscodeProgress], object] | None = None,
+    numbered_files: bool = False,
+    segment_window: int = 0,
 ) -> TranscodeResult:
     """Encodes a video anew and carries its other tracks along.
 
@@ -110,7 +112,7 @@ def transcode(
 
     Args:
         source: As for VideoReader. So are the arguments from `device` to `buffer_bytes`.
-        output: As for VideoWriter. So are the arguments from `codec` to `tags`.
+        output: As for VideoWriter. So are the arguments from `codec` to `tags`, and the last two.
         decoder_backend: VideoReader's `backend`.
         encoder_backend: VideoWriter's `backend`.
         start_seconds: Where the part to keep starts, from the input's start. All tracks are cut to it.

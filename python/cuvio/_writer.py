@@ -8,7 +8,7 @@ import threading
 import warnings
 from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _arrays, _native
 from ._arguments import Backend, Device, Format, Rate, Tuning, as_list, native_arguments
@@ -17,6 +17,9 @@ from ._errors import InvalidArgumentError
 from ._frames import Frame, FrameBatch
 from ._outputs import Destination, Target
 from ._records import Chapter, WriterStatus
+
+if TYPE_CHECKING:
+    from uuid import UUID
 
 _Self = TypeVar("_Self", bound="VideoWriter")
 
@@ -30,7 +33,8 @@ class VideoWriter:
 
     Args:
         path: The file, whose extension chooses the container. "out.m3u8" makes HLS. Or a binary file
-            object, or a function that takes the bytes as they come, which by default get MP4.
+            object, or a function that takes the bytes as they come, which by default get MP4. Or an
+            rtmp, rtmps, srt, udp or tcp URL, as a string or as a Url with options.
         frame_rate: Frames a second. By default arrays get 25, and a reader's frames keep their own timing.
         device: Where to convert and encode, as for VideoReader. By default the first frame's GPU.
         format: The arrays' channels. By default "gray", "rgb" or "rgba", by their number.
@@ -42,7 +46,7 @@ class VideoWriter:
         {compression options}
         container: In place of the extension: "mp4", "mkv", "ts".
         fragmented: Writes MP4 in fragments.
-        segment_seconds: The length of HLS segments.
+        segment_seconds: The length of HLS's segments, or of numbered files.
         overwrite: Without it, an existing file is a FileExistsError.
         tags: Of the file: {"title": "A walk"}.
         chapters: Those that start after the last frame are left out.
@@ -53,6 +57,8 @@ class VideoWriter:
         channels: Of that track.
         audio_codec: "aac", "opus" or "flac". By default AAC, if the container holds it.
         audio_bitrate: In bits per second. By default about 80,000 a channel.
+        numbered_files: Writes each segment as a file of its own, for a path such as "cam_%05d.mp4".
+        segment_window: Keeps only the last so many segments, which makes HLS live.
 
     Raises:
         Error: If the file cannot be written, or an argument is wrong.
@@ -100,6 +106,8 @@ class VideoWriter:
         channels: int = 2,
         audio_codec: str | None = None,
         audio_bitrate: int | None = None,
+        numbered_files: bool = False,
+        segment_window: int = 0,
     ) -> None:
         arguments = native_arguments(locals(), "self", "path")
         self._awaits_finish = False
@@ -122,7 +130,14 @@ class VideoWriter:
         with self._lock:
             return self._native.status()
 
-    def write(self, frames: Any, seconds: float | Iterable[float] | None = None) -> None:
+    def write(
+        self,
+        frames: Any,
+        seconds: float | Iterable[float] | None = None,
+        *,
+        captions: bytes | None = None,
+        user_data: Iterable[tuple[UUID, bytes]] | None = None,
+    ) -> None:
         """Adds one frame, or a batch with one more axis in front. The pixels are copied before it returns.
 
         Args:
@@ -131,7 +146,14 @@ class VideoWriter:
                 values in `value_range`.
             seconds: Each frame's time, for a variable frame rate. Give it for all frames of a file or for
                 none.
+            captions: For a single frame, in place of a Frame's own. See Frame.captions.
+            user_data: Likewise. Each pair of a UUID and bytes becomes an SEI message of H.264 or HEVC.
         """
+        messages: dict[str, Any] = {}
+        if captions is not None:
+            messages["captions"] = bytes(memoryview(captions))
+        if user_data is not None:
+            messages["user_data"] = [_user_data_bytes(pair) for pair in user_data]
         with self._lock:
             if isinstance(frames, Frame | FrameBatch):
                 singles = [frames] if isinstance(frames, Frame) else frames
@@ -143,8 +165,10 @@ class VideoWriter:
                 else:
                     pictures = _arrays.pictures_in(array, self._format, self._channels_first)
                 writes = [partial(self._native.write_array, picture) for picture in pictures]
+            if messages and len(writes) != 1:
+                raise InvalidArgumentError(f"captions and user data go with one frame, not {len(writes)}")
             for write, time in zip(writes, _times(seconds, len(writes)), strict=True):
-                write(time)
+                write({"seconds": time, **messages})
                 self._awaits_finish = True
 
     def write_audio(self, samples: Any) -> None:
@@ -221,6 +245,15 @@ def _with_compression_help(docstring: str) -> str:
 
 
 VideoWriter.__doc__ = _with_compression_help(VideoWriter.__doc__ or "")
+
+
+def _user_data_bytes(pair: Any) -> bytes:
+    """The UUID's 16 bytes, and then the data."""
+    try:
+        key, data = pair
+        return bytes(key.bytes + memoryview(data).tobytes())
+    except (AttributeError, TypeError, ValueError):
+        raise TypeError("user_data must be pairs of a uuid.UUID and bytes") from None
 
 
 def _times(seconds: Any, count: int) -> list[float | None]:

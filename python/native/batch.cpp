@@ -28,6 +28,17 @@ nb::tuple of_each_frame(const Batch& batch) {
   return nb::tuple(values);
 }
 
+nb::bytes bytes_of(std::span<const std::uint8_t> bytes) { return nb::bytes(bytes.data(), bytes.size()); }
+
+/// Of the first frame, as pairs of a UUID and its bytes.
+nb::list user_data_of(const Batch& batch) {
+  nb::list all;
+  const Frame frame = batch.frames.frame(0);
+  for (const UserData& data : frame.user_data)
+    all.append(nb::make_tuple(bytes_of(data.uuid), bytes_of(data.bytes)));
+  return all;
+}
+
 }  // namespace
 
 Batch Batch::with(const FrameBatch& others) const {
@@ -64,6 +75,8 @@ void bind_batch(nb::module_& module) {
       .def_prop_ro("seconds", of_each_frame<&FrameProperties::seconds>)
       .def_prop_ro("key_frame", of_each_frame<&FrameProperties::key_frame>)
       .def_prop_ro("damaged", of_each_frame<&FrameProperties::damaged>)
+      .def("captions", [](const Batch& batch) { return bytes_of(batch.frames.frame(0).captions); })
+      .def("user_data", user_data_of)
       .def("shape", &Batch::shape)
       .def("slice", [](const Batch& batch, std::size_t first,
                        std::size_t count) { return batch.with(batch.frames.slice(first, count)); })

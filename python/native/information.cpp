@@ -143,14 +143,15 @@ nb::object record_of(const ReaderStatus& status) {
   return record_type("ReaderStatus")(
       "decoder"_a = backend_record(status.decoder), "engines"_a = status.engines, "frames"_a = status.frames,
       "damaged_frames"_a = status.damaged_frames, "lost_frames"_a = status.lost_frames,
-      "truncated"_a = status.truncated, "holes"_a = status.holes);
+      "truncated"_a = status.truncated, "holes"_a = status.holes, "outages"_a = status.outages.count,
+      "outage_seconds"_a = status.outages.seconds);
 }
 
 nb::object record_of(const WriterStatus& status) {
   return record_type("WriterStatus")(
       "name"_a = text(status.name), "encoder"_a = backend_record(status.encoder),
       "video"_a = status.encoder.name.empty() ? nb::none() : video_record(status.video),
-      "frames"_a = status.frames, "bytes"_a = status.bytes);
+      "frames"_a = status.frames, "bytes"_a = status.bytes, "dropped_frames"_a = status.dropped_frames);
 }
 
 void bind_information(nb::module_& module) {

@@ -56,6 +56,7 @@ Source input_from_url(const nb::dict& dict) {
   const Arguments arguments(dict);
   UrlOptions options;
   arguments.take("timeout_seconds", options.timeout_seconds);
+  arguments.take("reconnect_seconds", options.reconnect_seconds);
   arguments.choose(
       "rtsp_transport", options.rtsp_transport,
       {{"automatic", RtspTransport::automatic}, {"tcp", RtspTransport::tcp}, {"udp", RtspTransport::udp}});

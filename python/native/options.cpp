@@ -238,6 +238,8 @@ WriterOptions writer_options(const Arguments& arguments) {
   arguments.take("value_range", options.value_range);
   arguments.take("fragmented", options.fragmented);
   arguments.take("segment_seconds", options.segment_seconds);
+  arguments.take("numbered_files", options.numbered_files);
+  arguments.take("segment_window", options.segment_window);
   arguments.take("tags", options.tags);
   take_chapters(arguments, options);
   return options;

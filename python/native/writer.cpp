@@ -26,6 +26,25 @@ void set_time(Frame& frame, double seconds) {
   frame.duration = 0;
 }
 
+/// From the arguments "captions" and "user_data". Each of the latter begins with its UUID.
+void set_messages(Frame& frame, const Arguments& extras) {
+  const auto span_of = [](const nb::bytes& bytes) {
+    return std::span(static_cast<const std::uint8_t*>(bytes.data()), bytes.size());
+  };
+  if (const auto captions = extras.get<nb::bytes>("captions"))
+    frame.captions.assign(span_of(*captions).begin(), span_of(*captions).end());
+  const nb::object user_data = extras.find("user_data");
+  if (user_data.is_none()) return;
+  frame.user_data.clear();
+  for (const nb::handle each : user_data) {
+    const auto bytes = span_of(nb::cast<nb::bytes>(each));
+    UserData& data = frame.user_data.emplace_back();
+    if (bytes.size() < data.uuid.size()) extras.reject("user_data");
+    std::ranges::copy(bytes.first(data.uuid.size()), data.uuid.begin());
+    data.bytes.assign(bytes.begin() + data.uuid.size(), bytes.end());
+  }
+}
+
 /// A VideoWriter for one thread at a time, which copies what it is given.
 class Writer {
  public:
@@ -60,24 +79,28 @@ class Writer {
   }
 
   /// See StridedPicture. Without a stream, all work on the picture's device is waited for.
-  void write_array(const nb::dict& dict, std::optional<double> seconds) {
+  void write_array(const nb::dict& dict, const nb::dict& more) {
+    const Arguments extras(more);
     const StridedPicture picture = picture_of(Arguments(dict));
     Frame frame;
     without_gil([&, pool = pool_for(picture.context)] {
       if (!picture.stream) picture.context.synchronize();
       frame = copy_into(pool, picture);
     });
-    if (seconds) set_time(frame, *seconds);
+    if (const auto seconds = extras.get<double>("seconds")) set_time(frame, *seconds);
+    set_messages(frame, extras);
     write(frame);
   }
 
-  void write_frame(const Batch& one, std::optional<double> seconds) {
+  void write_frame(const Batch& one, const nb::dict& more) {
+    const Arguments extras(more);
     Frame frame;
     without_gil([&, pool = pool_for(one.context)] {
       one.context.synchronize();  // A consumer may have queued changes to the pixels.
       frame = copy_into(pool, one.frames.frame(0));
     });
-    if (seconds) {
+    set_messages(frame, extras);
+    if (const auto seconds = extras.get<double>("seconds")) {
       set_time(frame, *seconds);
     } else if (keeps_times_) {
       if (!start_seconds_) start_seconds_ = frame.seconds();
@@ -157,8 +180,8 @@ void bind_writer(nb::module_& module) {
       .def("request_key_frame", &Writer::request_key_frame)
       .def("set_bitrate", &Writer::set_bitrate)
       .def("stream_on", &Writer::stream_on)
-      .def("write_array", &Writer::write_array, nb::arg(), nb::arg().none())
-      .def("write_frame", &Writer::write_frame, nb::arg(), nb::arg().none())
+      .def("write_array", &Writer::write_array)
+      .def("write_frame", &Writer::write_frame)
       .def("write_audio", &Writer::write_audio)
       .def("flush", &Writer::flush)
       .def("finish", &Writer::finish)

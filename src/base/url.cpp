@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "base/text.hpp"
 
@@ -33,7 +34,8 @@ bool is_host_and_port(std::string_view authority) {
 }
 
 bool names_a_secret(std::string_view key) {
-  constexpr std::array signs{"pass", "pwd", "token", "secret", "key", "sig", "auth", "credential"};
+  constexpr std::array signs{"pass", "pwd",  "token",      "secret",  "key",
+                             "sig",  "auth", "credential", "streamid"};
   const std::string name = lower_case(std::string(key));
   return std::any_of(signs.begin(), signs.end(),
                      [&](const char* sign) { return name.find(sign) != nowhere; });
@@ -47,6 +49,14 @@ void mask_parameters(std::string& url) {
     const std::size_t end = std::min(url.find('&', equals), url.size());
     url.replace(equals + 1, end - equals - 1, mask);
   }
+}
+
+/// Whoever knows what follows the application's name in "rtmp://host/application/key" can publish there.
+void mask_stream_key(std::string& url) {
+  const std::size_t path = url.find('/', start_of_authority(url));
+  if (path == nowhere) return;
+  const std::size_t key = url.find_first_of("/?", path + 1);
+  url.replace((key == nowhere ? path : key) + 1, nowhere, mask);
 }
 
 }  // namespace
@@ -78,6 +88,7 @@ std::string without_secrets(std::string_view url) {
     if (end != nowhere && end >= secret) masked.replace(secret, end - secret, mask);
   }
   mask_parameters(masked);
+  if (scheme_of(url).starts_with("rtmp")) mask_stream_key(masked);
   return masked;
 }
 
@@ -85,6 +96,7 @@ std::string with_urls_masked(std::string_view text) {
   std::string masked;
   for (std::size_t at = text.find(separator); at != nowhere; at = text.find(separator)) {
     const std::size_t end = std::min(text.find(' ', at), text.size());
+    while (at > 0 && std::isalnum(static_cast<unsigned char>(text[at - 1])) != 0) --at;
     masked.append(text.substr(0, at)).append(without_secrets(text.substr(at, end - at)));
     text.remove_prefix(end);
   }

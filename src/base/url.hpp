@@ -11,7 +11,8 @@ std::string scheme_of(std::string_view text);
 /// Whether the URL has a password with a "/", "?" or "#" in it, by which the user's name reads as the host.
 bool has_unescaped_password(std::string_view url);
 
-/// The URL with "***" for its password, and for the values of parameters such as "token=".
+/// The URL with "***" for its password, and for the values of parameters such as "token=", and for the stream
+/// key that ends an RTMP URL.
 std::string without_secrets(std::string_view url);
 
 /// The same for each URL in a line of text.

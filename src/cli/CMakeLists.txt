@@ -3,7 +3,7 @@ find_package(nlohmann_json 3 REQUIRED)
 
 add_executable(cuvio_program
   command.cpp console.cpp decode.cpp frame_choice.cpp info.cpp interrupt.cpp main.cpp picture_flags.cpp picture_output.cpp reading.cpp rendition_flags.cpp thumbnails.cpp transcode.cpp
-  batch.cpp batch_plan.cpp side_by_side.cpp values.cpp)
+  batch.cpp batch_plan.cpp sending_flags.cpp side_by_side.cpp values.cpp)
 target_sources(cuvio_program PRIVATE encoding.cpp excerpt_flags.cpp process.cpp selftest.cpp selftest_report.cpp)
 set_target_properties(cuvio_program PROPERTIES OUTPUT_NAME cuvio)
 target_link_libraries(cuvio_program PRIVATE

@@ -15,12 +15,6 @@ std::string encoder_choices() {
   return choices + "NAME";
 }
 
-bool parse_switch(Text text) {
-  const std::string word = lower_case(text);
-  if (word != "on" && word != "off" && word != "1" && word != "0") reject(text, "on or off");
-  return word == "on" || word == "1";
-}
-
 void store(Text text, Option, bool& field) { field = parse_switch(text); }
 void store(Text text, Option, std::optional<bool>& field) { field = parse_switch(text); }
 void store(Text text, Option, std::int64_t& bits) { bits = parse_bitrate(text); }

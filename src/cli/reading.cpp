@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <cmath>
 #include <cstdlib>
 #include <filesystem>
 #include <limits>
@@ -44,6 +45,10 @@ void NetworkFlags::add_to(Command& command) {
   command.option("--timeout", "TIME",
                  "Give up on a URL that is silent for so long; 10s by default, 0 for never",
                  [this](const std::string& text) { url.timeout_seconds = parse_seconds(text); });
+  command.option("--reconnect", "TIME|forever", "Try for so long to get a live input back that is lost",
+                 [this](const std::string& text) {
+                   url.reconnect_seconds = lower_case(text) == "forever" ? INFINITY : parse_seconds(text);
+                 });
   command.option("--rtsp-transport", "auto|tcp|udp", "By default TCP, or UDP if the server has nothing else",
                  [this](const std::string& text) { url.rtsp_transport = parse_transport(text); });
   command.option("--ca-file", "FILE", "Trust the certificates in this PEM file, instead of the system's",
@@ -53,8 +58,7 @@ void NetworkFlags::add_to(Command& command) {
 }
 
 Input NetworkFlags::input(const std::string& text) const {
-  const std::size_t slash = text.find('/');
-  if (slash == 0 || slash == std::string::npos || text.compare(slash - 1, 3, "://") != 0) return text;
+  if (!looks_like_url(text)) return text;
   try {
     return Input::from_url(text, url);
   } catch (const Error&) {

@@ -5,7 +5,7 @@
 namespace cuvio::cli {
 
 void RenditionFlags::add_to(Command& command, WriterOptions& writer) {
-  command.heading("Several sizes, and HLS (OUT.m3u8)");
+  command.heading("Several sizes, and segments (OUT.m3u8 or OUT_%05d.mp4)");
   command.option("--renditions", "SIZE[@RATE],...",
                  "Sizes with the same key frames: 1080p@5M,720p@3M,360p@800k",
                  [this](const std::string& text) {
@@ -15,22 +15,24 @@ void RenditionFlags::add_to(Command& command, WriterOptions& writer) {
                                        at == std::string::npos ? 0 : parse_bitrate(rung.substr(at + 1))});
                    }
                  });
-  command.option("--segment", "TIME", "The length of HLS's segments; by default 6 s",
+  command.option("--segment", "TIME", "The length of HLS's segments or of numbered files; by default 6 s",
                  [this, &writer](const std::string& text) {
                    writer.segment_seconds = parse_seconds(text);
                    has_segments_ = true;
                  });
+  command.option("--segment-window", "N", "Keep only the last N segments, which makes HLS live",
+                 [this, &writer](const std::string& text) {
+                   writer.segment_window = static_cast<int>(parse_integer(text, 1, 1'000'000));
+                   has_segments_ = true;
+                 });
 }
 
-void RenditionFlags::validate(const std::string& output) const {
+bool RenditionFlags::asks_for_numbered_files(const std::string& output) const {
   const std::size_t percent = output.rfind('%');
   const std::size_t letter = output.find_first_not_of("0123456789", percent + 1);
   const bool has_numbers =
       percent != std::string::npos && letter != std::string::npos && output[letter] == 'd';
-  if (has_segments_ && has_numbers && !lower_case(output).ends_with(".m3u8")) {
-    throw Error(ErrorCode::invalid_argument,
-                output + ": --segment is for HLS, and makes no numbered files; name the output OUT.m3u8");
-  }
+  return has_segments_ && has_numbers && !lower_case(output).ends_with(".m3u8");
 }
 
 std::vector<Rendition> RenditionFlags::renditions(const Compression& common) const {

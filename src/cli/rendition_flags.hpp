@@ -9,7 +9,7 @@
 
 namespace cuvio::cli {
 
-/// The options for several sizes, and for HLS.
+/// The options for several sizes, and for segments.
 class RenditionFlags {
  public:
   void add_to(Command& command, WriterOptions& writer);
@@ -17,8 +17,8 @@ class RenditionFlags {
   /// `common` is what the other options ask for, which is known only once all are read.
   std::vector<Rendition> renditions(const Compression& common) const;
 
-  /// Throws if the output is named as if it were to be cut into numbered files.
-  void validate(const std::string& output) const;
+  /// Whether segments are asked for, and the output's name has a place for their number.
+  bool asks_for_numbered_files(const std::string& output) const;
 
  private:
   struct Rung {

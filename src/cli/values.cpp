@@ -49,6 +49,17 @@ std::string lower_case(std::string text) {
   return text;
 }
 
+bool looks_like_url(const std::string& text) {
+  const std::size_t slash = text.find('/');
+  return slash != 0 && slash != std::string::npos && text.compare(slash - 1, 3, "://") == 0;
+}
+
+bool parse_switch(const std::string& text) {
+  const std::string word = lower_case(text);
+  if (word != "on" && word != "off" && word != "1" && word != "0") reject(text, "on or off");
+  return word == "on" || word == "1";
+}
+
 std::vector<std::string> split(const std::string& text, std::string_view separators) {
   std::vector<std::string> parts(1);
   for (const char letter : text) {

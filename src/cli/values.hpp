@@ -34,6 +34,11 @@ TimeOrigin parse_time_origin(const std::string& text);
 double parse_number(const std::string& text, double min, double max);
 std::int64_t parse_integer(const std::string& text, std::int64_t min, std::int64_t max);
 
+/// Whether it begins like "rtsp://".
+bool looks_like_url(const std::string& text);
+
+bool parse_switch(const std::string& text);
+
 std::vector<std::string> split(const std::string& text, std::string_view separators);
 std::string lower_case(std::string text);
 

@@ -12,6 +12,7 @@ extern "C" {
 #include "demux/probe.hpp"
 #include "ffmpeg/compat.hpp"
 #include "io/byte_source.hpp"
+#include "io/silence.hpp"
 
 namespace cuvio::detail {
 namespace {
@@ -75,6 +76,7 @@ AvReader::Container AvReader::open(bool low_latency) {
   integrity_.reset();
   missing_part_.clear();
   read_header(container, low_latency);
+  heard_at_ = answered_at_ = SilenceTimer::now();
   integrity_.emplace(*container, is_local() && seekable());
   if (!missing_part_.empty()) integrity_->note_missing_part();
   on_header(*container);
@@ -140,6 +142,8 @@ int AvReader::read(AVPacket& packet) {
   if (status < 0) return status;
   if (std::cmp_greater(packet.size, limits::max_packet_bytes)) refuse_packet();
   packet_bytes_ = 0;
+  // After a time-out, the parsers give up what came long before.
+  if (!is_broken_off_) heard_at_ = SilenceTimer::now();
   return status;
 }
 

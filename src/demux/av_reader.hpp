@@ -52,6 +52,10 @@ class AvReader {
   /// Safe from any thread.
   void interrupt() noexcept;
 
+  // When the last header and the last packet came, by SilenceTimer::now().
+  double answered_at() const noexcept { return answered_at_; }
+  double heard_at() const noexcept { return heard_at_; }
+
   // Of the container that was opened last.
   const EditLists& edit_lists() const { return edit_lists_.value(); }
   Integrity& integrity() { return integrity_.value(); }
@@ -116,6 +120,8 @@ class AvReader {
   std::string missing_part_;  // The last one, which may be tried again.
   AVFormatContext* container_ = nullptr;
   DisplayTags display_tags_;
+  double answered_at_ = 0;
+  double heard_at_ = 0;
   bool is_opening_ = false;
   bool has_had_news_ = false;
   std::int64_t closing_until_ = 0;  // Microseconds; 0 unless the container is being closed.

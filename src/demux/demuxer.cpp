@@ -14,9 +14,11 @@
 #include "demux/demuxer_access.hpp"
 #include "demux/h264_probe.hpp"
 #include "demux/picture_marks.hpp"
+#include "demux/reconnection.hpp"
 #include "demux/seeking.hpp"
 #include "ffmpeg/packets.hpp"
 #include "ffmpeg/tracks.hpp"
+#include "io/byte_source.hpp"
 
 namespace cuvio {
 
@@ -27,8 +29,10 @@ class Demuxer::Impl {
   Impl(const Input& input, const DemuxerOptions& options)
       : name(input.name()),
         reader(detail::AvReader::of(input)),
-        on_stop_(options.stop, Interrupter{reader.get()}) {
+        low_latency_(options.low_latency),
+        on_stop_(options.stop, Interrupter{this}) {
     container = reader->open(options.low_latency);
+    live = reader->live();
     selected.assign(streams().size(), true);
     finish_probing();
     for (AVStream* stream : streams().first(selected.size()))
@@ -39,6 +43,15 @@ class Demuxer::Impl {
     tags = detail::tags_of(container->metadata);
     chapters = detail::chapters_of(*container);
     if (container->duration > 0) duration_seconds = static_cast<double>(container->duration) / AV_TIME_BASE;
+    const double patience = detail::InputAccess::url_options(input).reconnect_seconds;
+    if (live && patience > 0) reconnection.follow(name, tracks, patience);
+  }
+
+  bool seekable() const noexcept { return !live && reader->seekable(); }
+
+  void interrupt() noexcept {
+    reader->interrupt();
+    reconnection.interrupt();
   }
 
   std::span<AVStream*> streams() const {
@@ -46,13 +59,48 @@ class Demuxer::Impl {
   }
 
   void apply_selection() {
-    for (std::size_t index = 0; index < std::min(selected.size(), streams().size()); ++index) {
-      const bool is_needed = selected[index] || reader->integrity().needs_all_tracks();
-      streams()[index]->discard = is_needed ? AVDISCARD_DEFAULT : AVDISCARD_ALL;
+    for (AVStream* stream : streams()) {
+      const std::optional<int> track = track_of(stream->index);
+      if (!track) continue;
+      const bool is_needed = selected[*track] || reader->integrity().needs_all_tracks();
+      stream->discard = is_needed ? AVDISCARD_DEFAULT : AVDISCARD_ALL;
     }
   }
 
   std::optional<Packet> read() {
+    if (!reconnection.is_following()) return read_connected();
+    for (;;) {
+      std::optional<Error> loss;
+      try {
+        while (std::optional<Packet> packet = container ? read_connected() : std::nullopt) {
+          if ((packet = reconnection.place(std::move(*packet)))) return packet;
+        }
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::io && error.code() != ErrorCode::timed_out) throw;
+        loss = error;
+      }
+      // A playlist says when it has ended for good.
+      if (!loss && container && detail::is_playlist(*container->iformat)) return std::nullopt;
+      if (!reconnect(loss)) return std::nullopt;
+    }
+  }
+
+  bool reconnect(const std::optional<Error>& loss) {
+    container.reset();
+    detail::AvReader::Container next;
+    const bool is_back = reconnection.recover(loss, reader->heard_at(), [&] {
+      next.reset();
+      next = reader->open(low_latency_);
+      return detail::Reconnection::Opened{next.get(), reader->answered_at()};
+    });
+    if (!is_back) return false;
+    container = std::move(next);
+    truncated = false;
+    apply_selection();
+    return true;
+  }
+
+  std::optional<Packet> read_connected() {
     if (!container) rewind();  // The last try failed.
     while (!probed_packets_.empty()) {
       Packet packet = std::move(probed_packets_.front());
@@ -78,12 +126,13 @@ class Demuxer::Impl {
         ++errors;
         continue;
       }
-      const auto index = static_cast<std::size_t>(packet->stream_index);
+      const AVStream& stream = *streams()[packet->stream_index];
+      const std::optional<int> track = track_of(stream.index);
       const detail::Integrity::Findings findings = reader->integrity().inspect(*packet);
-      if (index >= selected.size()) note_late_track(*streams()[index]);
-      if (index >= selected.size() || !selected[index] || !reader->edit_lists().place(*packet)) continue;
-      Packet read =
-          detail::PacketPayload::from_av(std::move(packet), detail::from_av(streams()[index]->time_base));
+      if (!track) note_late_track(stream);
+      if (!track || !selected[*track] || !reader->edit_lists().place(*packet)) continue;
+      Packet read = detail::PacketPayload::from_av(std::move(packet), detail::from_av(stream.time_base));
+      read.track = *track;
       read.follows_loss = findings.follows_loss;
       read.follows_hole = findings.follows_hole;
       return read;
@@ -101,7 +150,7 @@ class Demuxer::Impl {
 
   /// Opens the input anew, since no seek promises to land on the first packet.
   void rewind() {
-    detail::require_seekable(reader->seekable());
+    detail::require_seekable(seekable());
     probed_packets_.clear();
     container.reset();
     container = reader->open(false);
@@ -109,7 +158,7 @@ class Demuxer::Impl {
   }
 
   bool seek_near(const Packet& packet) {
-    detail::require_seekable(reader->seekable());
+    detail::require_seekable(seekable());
     if (!container) return false;
     const int flags = container->iformat->flags;
     // Where timestamps can be missing or can jump, only the position is sure.
@@ -137,12 +186,19 @@ class Demuxer::Impl {
   std::vector<Chapter> chapters;
   std::optional<double> duration_seconds;
   std::atomic<bool> truncated{false};
+  bool live = false;  // The reader's answer changes while it reconnects.
+  detail::Reconnection reconnection;
 
  private:
   struct Interrupter {
-    detail::AvReader* reader;
-    void operator()() const noexcept { reader->interrupt(); }
+    Impl* demuxer;
+    void operator()() const noexcept { demuxer->interrupt(); }
   };
+
+  std::optional<int> track_of(int stream) const {
+    const int track = reconnection.track_of(stream);
+    return track >= 0 && track < std::ssize(selected) ? std::optional(track) : std::nullopt;
+  }
 
   void note_late_track(const AVStream& stream) {
     const AVMediaType type = stream.codecpar->codec_type;
@@ -198,6 +254,7 @@ class Demuxer::Impl {
     });
   }
 
+  const bool low_latency_;
   std::deque<Packet> probed_packets_;
   std::set<int> late_tracks_;
   std::stop_callback<Interrupter> on_stop_;
@@ -212,7 +269,7 @@ Demuxer& Demuxer::operator=(Demuxer&& other) noexcept = default;
 
 const std::string& Demuxer::name() const noexcept { return impl_->name; }
 std::string Demuxer::container() const { return impl_->format; }
-bool Demuxer::live() const noexcept { return impl_->reader->live(); }
+bool Demuxer::live() const noexcept { return impl_->live; }
 Tags Demuxer::tags() const { return impl_->tags; }
 std::vector<Chapter> Demuxer::chapters() const { return impl_->chapters; }
 const std::vector<Track>& Demuxer::tracks() const noexcept { return impl_->tracks; }
@@ -249,7 +306,9 @@ std::optional<Packet> Demuxer::read() {
 
 bool Demuxer::truncated() const noexcept { return impl_->truncated; }
 
-bool Demuxer::seekable() const noexcept { return impl_->reader->seekable(); }
+Outages Demuxer::outages() const { return impl_->reconnection.outages(); }
+
+bool Demuxer::seekable() const noexcept { return impl_->seekable(); }
 
 void Demuxer::rewind() {
   detail::naming(name(), [this] { impl_->rewind(); });
@@ -260,12 +319,16 @@ bool Demuxer::seek_near(const Packet& packet) {
   return detail::naming(name(), [&] { return impl_->seek_near(packet); });
 }
 
-void Demuxer::interrupt() noexcept { impl_->reader->interrupt(); }
+void Demuxer::interrupt() noexcept { impl_->interrupt(); }
 
 namespace detail {
 
 void DemuxerAccess::require_not_interrupted(const Demuxer& demuxer) {
   demuxer.impl_->reader->rethrow_failure();
+}
+
+bool DemuxerAccess::reconnects(const Demuxer& demuxer) noexcept {
+  return demuxer.impl_->reconnection.is_following();
 }
 
 const AVFormatContext& DemuxerAccess::container(const Demuxer& demuxer) { return *demuxer.impl_->container; }

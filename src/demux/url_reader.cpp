@@ -89,6 +89,7 @@ class UrlReader : public AvReader {
     io_.reset();
     bytes_seen_ = 0;
     failed_part_ = 0;
+    has_heard_ = is_playlist_ = false;
     probing_until_ = SilenceTimer::now() + longest_probe_seconds;
     if (scheme_.name == "rtsps" && options_.verify_certificate && !rtsp_can_verify_certificates()) {
       fail(ErrorCode::unsupported,
@@ -281,6 +282,8 @@ Input Input::from_url(const std::string& url, const UrlOptions& options) {
   }
   if (!(options.timeout_seconds >= 0))
     fail(ErrorCode::invalid_argument, "the time-out must be a number of seconds, or 0 for none");
+  if (!(options.reconnect_seconds >= 0))
+    fail(ErrorCode::invalid_argument, "the time to reconnect in must be a number of seconds, or 0 for none");
   input.url_ = std::string(scheme->name) + url.substr(scheme->name.size());
   input.url_options_ = options;
   return input;

@@ -4,10 +4,13 @@
 #include <memory>
 
 #include "base/fail.hpp"
+#include "base/url.hpp"
 
 namespace cuvio {
 
-Output::Output(const std::string& path) : name_(path == "-" ? "standard output" : path), path_(path) {}
+Output::Output(const std::string& path) : name_(path == "-" ? "standard output" : path), path_(path) {
+  if (!detail::scheme_of(path).empty()) name_ = detail::without_secrets(path);
+}
 
 Output Output::to_callbacks(OutputCallbacks callbacks, std::string name) {
   if (!callbacks.write) detail::fail(ErrorCode::invalid_argument, "{}: its callbacks lack `write`", name);

@@ -6,9 +6,14 @@
 namespace cuvio::detail {
 
 struct OutputAccess {
-  static bool is_path(const Output& output) noexcept { return !output.open_; }
+  static bool is_path(const Output& output) noexcept { return !output.open_ && output.url_.empty(); }
 
-  /// The callbacks for one use, of an output that is no path.
+  /// Empty for every other kind of output.
+  static const std::string& url(const Output& output) noexcept { return output.url_; }
+  static const SendOptions& send_options(const Output& output) noexcept { return output.send_options_; }
+  static SendOptions& send_options(Output& output) noexcept { return output.send_options_; }
+
+  /// The callbacks for one use, of an output that is no path and no URL.
   static OutputCallbacks open(const Output& output) { return output.open_(); }
 };
 

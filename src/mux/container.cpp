@@ -11,6 +11,15 @@ bool is_undescribed(const Track& track) {
   return track.kind == TrackKind::audio && track.parameters && track.parameters->sample_rate <= 0;
 }
 
+void validate_segments(const MuxerOptions& options, int least_window) {
+  if (!(options.segment_seconds >= 0.1 && options.segment_seconds <= 3600))
+    fail(ErrorCode::invalid_argument, "a segment must last from 0.1 to 3600 seconds");
+  if (options.segment_window != 0 && options.segment_window < least_window) {
+    fail(ErrorCode::invalid_argument, "the window of segments must be {} or more, not {}", least_window,
+         options.segment_window);
+  }
+}
+
 int Container::add_track(const Track& track) {
   if (state_ != State::adding) fail(ErrorCode::invalid_argument, "tracks come before the first packet");
   if (!holds(track))

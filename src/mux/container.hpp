@@ -10,6 +10,16 @@ namespace cuvio::detail {
 /// MPEG-TS can announce an audio track and then carry nothing that describes it.
 bool is_undescribed(const Track& track);
 
+/// For an output that is cut into segments. Throws unless their length and the window make sense.
+void validate_segments(const MuxerOptions& options, int least_window);
+
+/// What an output needs of the video's key frames. 0 stands for no need.
+struct Segmenting {
+  double segment_seconds = 0;       ///< The first frame from each multiple of this on must be one.
+  bool needs_each_segment = false;  ///< No segment's time may pass without a frame.
+  double join_seconds = 0;          ///< Viewers join at key frames, which by default come this often.
+};
+
 /// What stands behind a Muxer, whose members these are. Its errors do not name the output.
 class Container {
  public:
@@ -22,11 +32,15 @@ class Container {
     return Muxer(std::move(container));
   }
 
+  static const Container& of(const Muxer& muxer) noexcept { return *muxer.container_; }
+
   virtual const std::string& name() const noexcept = 0;
   virtual std::string format_name() const = 0;
   virtual bool holds(const Track& track) const = 0;
   virtual bool wants_extradata() const noexcept = 0;
   virtual void stop() noexcept {}
+  virtual std::int64_t dropped_frames() const noexcept { return 0; }
+  virtual Segmenting segmenting() const noexcept { return {}; }
 
   int add_track(const Track& track);
   void write(const Packet& packet);

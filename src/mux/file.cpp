@@ -6,6 +6,7 @@
 #include "base/limits.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "io/connection.hpp"
 #include "io/output.hpp"
 #include "mux/formats.hpp"
 #include "mux/metadata.hpp"
@@ -24,7 +25,7 @@ OutputFile open_file(const Output& output, const MuxerOptions& options, const st
 
 class FileContainer final : public Container {
  public:
-  FileContainer(std::string name, const Output& output, const MuxerOptions& options)
+  FileContainer(std::string name, const Output& output, const MuxerOptions& options, Audience audience)
       : name_(std::move(name)),
         file_(open_file(output, options, stop_.get_token())),
         container_word_(container_word(output.path(), options, file_.direct())),
@@ -35,7 +36,14 @@ class FileContainer final : public Container {
       fail(ErrorCode::invalid_argument, "only MP4 and MOV can be fragmented, and this is {}", format().name);
     }
     if (options.segment_seconds != MuxerOptions().segment_seconds)
-      log(LogLevel::warning, "{}: it is one file, since only HLS (.m3u8) is cut into segments", name_);
+      log(LogLevel::warning, "{}: it is one file, since only HLS and numbered files are cut into segments",
+          name_);
+    if (options.segment_window != 0)
+      fail(ErrorCode::invalid_argument, "a window of segments goes with HLS (.m3u8) or with numbered files");
+    if (audience == Audience::live) {
+      output_->max_interleave_delta = AV_TIME_BASE;  // A track that falls silent holds the others up so long.
+      output_->max_delay = AV_TIME_BASE / 5;         // How far MPEG-TS's packets come ahead of their time.
+    }
     if ((format().flags & AVFMT_NOFILE) == 0) output_->pb = file_.io();
   }
 
@@ -70,6 +78,7 @@ class FileContainer final : public Container {
       options.set("movflags", "+frag_keyframe+empty_moov+delay_moov+default_base_moof");
       options.set("frag_size", std::to_string(limits::max_queued_bytes));
     }
+    if (file_.direct()) options.set("flvflags", "no_duration_filesize");
     // The muxer would tell by the extension, and is told no name.
     if (container_word_ == "m2ts" || container_word_ == "mts") options.set("mpegts_m2ts_mode", "1");
     metadata_.before_header(*output_, !fragmented_);
@@ -149,13 +158,15 @@ bool is_audio_file(const std::string& path, const MuxerOptions& options) {
 
 std::string container_for(const Output& output, const std::string& asked_for) {
   if (OutputAccess::is_path(output)) return asked_for;
+  if (const std::string& url = OutputAccess::url(output); !url.empty())
+    return asked_for.empty() ? std::string(container_for_url(url)) : asked_for;
   const std::string word = container_word(output.name(), {.container = asked_for}, false);
   return word.empty() ? "mp4" : word;
 }
 
 std::unique_ptr<Container> open_file_container(const std::string& name, const Output& output,
-                                               const MuxerOptions& options) {
-  return std::make_unique<FileContainer>(name, output, options);
+                                               const MuxerOptions& options, Audience audience) {
+  return std::make_unique<FileContainer>(name, output, options, audience);
 }
 
 }  // namespace cuvio::detail

@@ -24,7 +24,8 @@ constexpr double video_lead = 0.1;
 TranscodeFeed::TranscodeFeed(Demuxer& demuxer, Track video, bool may_hold)
     : demuxer_(demuxer),
       video_(std::move(video)),
-      clock_can_jump_((DemuxerAccess::container(demuxer).iformat->flags & AVFMT_TS_DISCONT) != 0),
+      clock_can_jump_((DemuxerAccess::container(demuxer).iformat->flags & AVFMT_TS_DISCONT) != 0 ||
+                      DemuxerAccess::reconnects(demuxer)),
       can_be_joined_(clock_can_jump_ || kind_of(DemuxerAccess::container(demuxer)) == InputKind::flv),
       may_hold_(may_hold) {}
 

@@ -127,7 +127,7 @@ Ladder::Ladder(const std::vector<std::string>& inputs, const Output& output, con
                                   : open_files(inputs, output, options.renditions, muxing);
   if (hls || !options.renditions.empty()) {
     // A segment is a whole number of periods.
-    const double segment = hls ? writer.segment_seconds : key_frame_seconds;
+    const double segment = hls || writer.numbered_files ? writer.segment_seconds : key_frame_seconds;
     key_frames_ = {renditions.front().compression.value_or(writer.compression).gop,
                    segment / std::ceil(segment / key_frame_seconds)};
   }

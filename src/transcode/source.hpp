@@ -32,6 +32,7 @@ class TranscodeSource {
   /// The caller's, with what they leave unset taken from the input.
   WriterOptions writer_options() const;
 
+  bool live() const noexcept { return demuxer_.live(); }
   const Track& video() const noexcept { return contents_.video; }
 
   /// The tracks to carry beside the video.

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <utility>
 
+#include "io/callback_output.hpp"
 #include "io/playlist_files.hpp"
 #include "mux/file.hpp"
 #include "transcode/audio_file.hpp"
@@ -21,7 +22,7 @@ std::vector<std::string> input_files(const Input& input, const TranscodeOptions&
 }
 
 template <class Writer>
-TranscodeResult transcode_to(const Input& input, const Output& output, const TranscodeOptions& options) {
+TranscodeResult transcode_to(const Input& input, Output output, const TranscodeOptions& options) {
   const auto start = std::chrono::steady_clock::now();
   const auto elapsed = [&] {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -30,6 +31,9 @@ TranscodeResult transcode_to(const Input& input, const Output& output, const Tra
   std::optional<Writer> writer;
   detail::TranscodeSource source(input, output.path(), options,
                                  [&](const Packet& packet) { writer->write(packet); });
+  // A live input sets the pace. By another clock, its frames could fall ever further behind.
+  std::optional<bool>& real_time = detail::OutputAccess::send_options(output).real_time;
+  real_time = real_time.value_or(!source.live());
   writer.emplace(input_files(input, options), output, options, source.writer_options());
   const std::stop_callback on_stop(options.stop, [&] { writer->stop(); });
   for (const Track& track : source.tracks()) {

@@ -66,6 +66,7 @@ WriterEncoding::WriterEncoding(const WriterOptions& options, std::optional<Trans
       encoder_options_(encoder_options(options, muxer)),
       name_(muxer.name()),
       container_(muxer.container()),
+      segmenting_(Container::of(muxer).segmenting()),
       watch_(name_, options.value_range) {
   validate(TransformOptions{.source_range = options.value_range});
   encoder_options_.stop = stop_.get_token();
@@ -74,8 +75,12 @@ WriterEncoding::WriterEncoding(const WriterOptions& options, std::optional<Trans
 Encoder& WriterEncoding::send(const Frame& frame, bool key_frame) {
   if (!encoder_) open(frame);
   watch_.look_at(frame, encoder_->context());
-  if (key_frame) encoder_->request_key_frame();
-  encoder_->send(fitter_->fit(frame, *encoder_));
+  if (cadence_) {
+    cadence_->send(fitter_->fit(frame, *encoder_), key_frame, *encoder_);
+  } else {
+    if (key_frame) encoder_->request_key_frame();
+    encoder_->send(fitter_->fit(frame, *encoder_));
+  }
   return *encoder_;
 }
 
@@ -100,6 +105,7 @@ void WriterEncoding::prefer_speed() {
 }
 
 void WriterEncoding::close() noexcept {
+  cadence_.reset();
   encoder_.reset();
   fitter_.reset();
 }
@@ -112,6 +118,10 @@ void WriterEncoding::open(const Frame& first) {
   encoder_options_.context = context;
   if (first.pts != no_timestamp) encoder_options_.time_base = first.time_base;
   encoder_.emplace(fitter_->video(), encoder_options_);
+  const double period = segmenting_.segment_seconds > 0 ? segmenting_.segment_seconds
+                        : options_.compression.gop      ? 0
+                                                        : segmenting_.join_seconds;
+  if (period > 0) cadence_.emplace(encoder_->track(), period, segmenting_.needs_each_segment);
   if (loses_field_order(*encoder_, container_)) {
     log(LogLevel::warning,
         "{}: players will not see that {}'s video is interlaced; deinterlace it, or use mkv", name_,

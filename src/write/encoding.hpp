@@ -4,6 +4,8 @@
 #include <stop_token>
 
 #include "cuvio/muxer.hpp"
+#include "mux/container.hpp"
+#include "write/cadence.hpp"
 #include "write/fitting.hpp"
 #include "write/value_watch.hpp"
 
@@ -39,9 +41,11 @@ class WriterEncoding {
   EncoderOptions encoder_options_;
   std::string name_;
   std::string container_;
+  Segmenting segmenting_;
   ValueWatch watch_;
   std::optional<FrameFitter> fitter_;
   std::optional<Encoder> encoder_;
+  std::optional<KeyFrameCadence> cadence_;
 };
 
 }  // namespace cuvio::detail

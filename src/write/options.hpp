@@ -11,7 +11,9 @@ inline MuxerOptions muxer_options(const WriterOptions& writer) {
           .fragmented = writer.fragmented,
           .segment_seconds = writer.segment_seconds,
           .tags = writer.tags,
-          .chapters = writer.chapters.value_or(std::vector<Chapter>())};
+          .chapters = writer.chapters.value_or(std::vector<Chapter>()),
+          .numbered_files = writer.numbered_files,
+          .segment_window = writer.segment_window};
 }
 
 }  // namespace cuvio::detail

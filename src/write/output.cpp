@@ -164,7 +164,8 @@ void WriterOutput::mux(PacketQueue& packets) {
     muxer_->write(packet);
     const std::lock_guard lock(status_mutex_);
     status_.bytes += std::ssize(packet.data());
-    if (packet.track == 0) ++status_.frames;
+    const std::int64_t dropped = muxer_->dropped_frames();
+    if (std::exchange(status_.dropped_frames, dropped) == dropped && packet.track == 0) ++status_.frames;
   }
 }
 

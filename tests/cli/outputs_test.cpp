@@ -132,8 +132,9 @@ TEST_F(Outputs, AStartAloneGivesOnePicture) {
 }
 
 TEST_F(Outputs, MistakesGetAMessageThatNamesTheCause) {
-  EXPECT_TRUE(says("cuvio transcode in.mp4 seg%03d.mp4 --segment 1", 2, "--segment is for HLS"));
-  EXPECT_TRUE(says("cuvio transcode in.mp4 one.mp4 --segment 1", 0, "only HLS (.m3u8) is cut into segments"));
+  EXPECT_TRUE(says("cuvio transcode in.mp4 seg%03d.mp4 --segment 1 && ls seg*", 0, "seg000.mp4"));
+  EXPECT_TRUE(says("cuvio transcode in.mp4 one.mp4 --segment 1", 0,
+                   "only HLS and numbered files are cut into segments"));
   EXPECT_TRUE(
       says("cuvio transcode in.mp4 big.mp4 --size 30000x30000", 2, "30000x30000 is beyond the limit"));
 }

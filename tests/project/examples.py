@@ -4,7 +4,7 @@ usage: examples.py BUILD_DIR [FFMPEG_INCLUDE_DIR...]
 
 cpp     Compiled by nvcc and by the C++ compiler. A page's blocks are the statements of one function, so each
         sees those before it, and the names in given.hpp. A block with a main() stands by itself.
-sh      Each command is run on tiny clips, with a clip in place of a URL. Those that would build the project
+sh      Each command is run on tiny clips, with a file in place of a URL. Those that would build the project
         again or change the system are checked against the project's files instead: see CHECKED.
 cmake   Configured as part of an application's project, against the installed package.
 python  Run by the Python package's own tests.
@@ -186,7 +186,8 @@ class Sandbox:
                 exports += line + "\n"
                 continue
             elif re.match(RUN, command):
-                problem = self.run(exports + re.sub(r"\w+://[^\s'\"]+", "in.ts", line), self.new_folder())
+                local = re.sub(r"\w+://[^\s'\"]+", "in.ts", re.sub(r"(rtmps?|srt)://\S+", "sent.ts", line))
+                problem = self.run(exports + local, self.new_folder())
             else:
                 problem = "the tests neither run nor check this command"
             yield block.blame(problem and f"{line}: {problem}")

@@ -83,6 +83,13 @@ void HlsFolder::publish(const std::function<void()>& publish_master) {
     replaces ? swap_with_earlier() : rename_folder(target_, draft_);
     throw;
   }
+  is_published_ = true;
+}
+
+void HlsFolder::publish_now() {
+  publish([] {});
+  std::error_code ignored;
+  fs::remove_all(draft_, ignored);
 }
 
 }  // namespace cuvio::detail

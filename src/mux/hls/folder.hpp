@@ -25,11 +25,14 @@ class HlsFolder {
   /// Its final name, without a path.
   std::string name() const { return target_.filename(); }
 
-  /// Where to write a file of that name.
-  std::string draft_of(const std::string& file) const { return draft_ / file; }
+  /// Where to write a file of that name, before or after publish().
+  std::string draft_of(const std::string& file) const { return (is_published_ ? target_ : draft_) / file; }
 
   /// Gives it its name and then calls `publish_master`. If that throws, the earlier folder is put back.
   void publish(const std::function<void()>& publish_master);
+
+  /// Gives it its name while it is empty, and removes the earlier one.
+  void publish_now();
 
  private:
   bool check_earlier() const;
@@ -40,6 +43,7 @@ class HlsFolder {
   RemovedAtExit removed_at_exit_{draft_};
   Descriptor held_open_;  // See temporary_name().
   bool overwrite_;
+  bool is_published_ = false;
 };
 
 }  // namespace cuvio::detail

@@ -1,7 +1,6 @@
 #include "mux/hls/hls.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <filesystem>
 #include <mutex>
 
@@ -11,6 +10,7 @@
 #include "mux/file.hpp"
 #include "mux/formats.hpp"
 #include "mux/hls/folder.hpp"
+#include "mux/hls/live.hpp"
 #include "mux/hls/playlists.hpp"
 #include "mux/hls/tracks.hpp"
 
@@ -27,6 +27,7 @@ class HlsOutput {
         master_(path, chosen.overwrite),
         finished_(parts),
         unfinished_(parts) {
+    if (options.segment_window != 0) live.emplace(path, folder, options, parts);
     if (!options.chapters.empty())
       log(LogLevel::warning, "{}: the chapters are left out: HLS cannot hold them", name);
   }
@@ -40,6 +41,7 @@ class HlsOutput {
   const std::string name;
   const MuxerOptions options;
   HlsFolder folder;
+  std::optional<LivePlaylists> live;
 
  private:
   void publish() {
@@ -49,6 +51,7 @@ class HlsOutput {
                              [](const HlsMedia& media) { return media.track.kind == TrackKind::video; })) {
       fail(ErrorCode::invalid_argument, "HLS needs a video track with a picture in it");
     }
+    if (live) return;
     for (const HlsMedia& media : all) {
       OutputFile playlist(folder.draft_of(media.playlist_name()), false);
       playlist.write(media_playlist(media, all));
@@ -70,23 +73,37 @@ class HlsPart final : public Container {
 
   const std::string& name() const noexcept override { return output_->name; }
   std::string format_name() const override { return "hls"; }
-  bool holds(const Track& track) const override { return !is_undescribed(track) && hls_holds(track); }
   bool wants_extradata() const noexcept override { return true; }
+
+  bool holds(const Track& track) const override {
+    return !is_undescribed(track) && hls_holds(track) &&
+           !(output_->live && track.kind == TrackKind::subtitle);
+  }
+
+  Segmenting segmenting() const noexcept override {
+    return output_->live ? Segmenting{output_->options.segment_seconds, true} : Segmenting();
+  }
 
  private:
   void add_held_track(const Track& track) override {
+    if (output_->live) output_->live->add_track();
     const auto number = part_ + std::ranges::count(kinds_, track.kind);
     tracks_.push_back(open_hls_track(with_held_marks(track, format_name(), name()), static_cast<int>(number),
                                      output_->folder, output_->options));
     kinds_.push_back(track.kind);
   }
 
-  void write_packet(const Packet& packet) override { tracks_[packet.track]->write(packet); }
+  void write_packet(const Packet& packet) override {
+    HlsTrack& track = *tracks_[packet.track];
+    track.write(packet);
+    if (output_->live) output_->live->update(track.media(), false);
+  }
 
   void complete() override {
     std::vector<HlsMedia> media;
     for (const std::unique_ptr<HlsTrack>& track : tracks_) {
       HlsMedia written = track->finish();
+      if (output_->live) output_->live->update(written, true);
       if (!written.segments.empty()) {
         media.push_back(std::move(written));
       } else {
@@ -121,9 +138,8 @@ void require_outside_hls(const std::vector<std::string>& inputs, const std::stri
 
 std::vector<std::unique_ptr<Container>> open_hls(const std::string& path, const MuxerOptions& options,
                                                  int parts) {
-  if (!(options.segment_seconds >= 0.1 && options.segment_seconds <= 3600)) {
-    fail(ErrorCode::invalid_argument, "a segment must last from 0.1 to 3600 seconds");
-  }
+  validate_segments(options, 3);
+  if (options.numbered_files) fail(ErrorCode::invalid_argument, "HLS numbers its segments by itself");
   if (!names_a_file(path))
     fail(ErrorCode::invalid_argument, "HLS is several files, and cannot go to a pipe or a device");
   const auto output = std::make_shared<HlsOutput>(path, options, parts);

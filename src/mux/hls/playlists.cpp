@@ -54,7 +54,12 @@ double total_seconds(const HlsMedia& media) {
   return seconds;
 }
 
-long target_duration(double longest_segment) { return std::max(1L, std::lround(longest_segment)); }
+std::string list_of(const std::string& header, std::span<const HlsSegment> segments, bool has_ended) {
+  std::string text = header.empty() ? "" : fmt::format("#EXT-X-MAP:URI=\"{}\"\n", header);
+  for (const HlsSegment& segment : segments)
+    text += fmt::format("#EXTINF:{:.6f},\n{}\n", segment.seconds, segment.name);
+  return has_ended ? text + "#EXT-X-ENDLIST\n" : text;
+}
 
 double longest_segment(std::span<const HlsMedia> all) {
   double longest = 0;
@@ -145,6 +150,8 @@ std::string variant_attributes(const HlsMedia& variant, const Group& audio, long
 
 }  // namespace
 
+long target_duration(double longest_segment) { return std::max(1L, std::lround(longest_segment)); }
+
 std::string media_playlist(const HlsMedia& media, std::span<const HlsMedia> all) {
   std::vector<HlsSegment> segments = media.segments;
   double longest = longest_segment(all);
@@ -152,12 +159,13 @@ std::string media_playlist(const HlsMedia& media, std::span<const HlsMedia> all)
     for (const HlsMedia& other : all) longest = std::max(longest, total_seconds(other));
     segments.front().seconds = longest;
   }
-  std::string text = fmt::format("{}#EXT-X-TARGETDURATION:{}\n#EXT-X-PLAYLIST-TYPE:VOD\n", opening,
-                                 target_duration(longest));
-  if (!media.header.empty()) text += fmt::format("#EXT-X-MAP:URI=\"{}\"\n", media.header);
-  for (const HlsSegment& segment : segments)
-    text += fmt::format("#EXTINF:{:.6f},\n{}\n", segment.seconds, segment.name);
-  return text + "#EXT-X-ENDLIST\n";
+  return fmt::format("{}#EXT-X-TARGETDURATION:{}\n#EXT-X-PLAYLIST-TYPE:VOD\n{}", opening,
+                     target_duration(longest), list_of(media.header, segments, true));
+}
+
+std::string live_playlist(const HlsMedia& media, long target, bool has_ended) {
+  return fmt::format("{}#EXT-X-TARGETDURATION:{}\n#EXT-X-MEDIA-SEQUENCE:{}\n{}", opening, target,
+                     media.first_number, list_of(media.header, media.segments, has_ended));
 }
 
 std::string master_playlist(std::span<const HlsMedia> all, const std::string& folder) {

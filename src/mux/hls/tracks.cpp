@@ -79,6 +79,8 @@ class SegmentedTrack final : public HlsTrack {
     return media_;
   }
 
+  HlsMedia& media() override { return media_; }
+
  private:
   double since_start(std::int64_t ticks) const {
     return to_seconds(ticks, stream_.time_base()) - start_seconds;
@@ -103,7 +105,8 @@ class SegmentedTrack final : public HlsTrack {
       std::ifstream header(folder_.draft_of(media_.header), std::ios::binary);
       media_.codec = hls_codec_name(media_.track, std::string(std::istreambuf_iterator<char>(header), {}));
     }
-    const std::string name = fmt::format("{}_{:05}.m4s", media_.stem, media_.segments.size());
+    const std::string name =
+        fmt::format("{}_{:05}.m4s", media_.stem, media_.first_number + std::ssize(media_.segments));
     open_file(name);
     flush_to_file();
     media_.segments.push_back(
@@ -143,6 +146,8 @@ class SubtitleTrack final : public HlsTrack {
     media_.segments = {{.name = file_name()}};
     return media_;
   }
+
+  HlsMedia& media() override { return media_; }
 
  private:
   std::string file_name() const { return media_.stem + ".vtt"; }

@@ -20,6 +20,9 @@ class HlsTrack {
 
   virtual void write(const Packet& packet) = 0;
   virtual HlsMedia finish() = 0;
+
+  /// With the segments that are complete. Those at the front may be taken away, and counted.
+  virtual HlsMedia& media() = 0;
 };
 
 /// The codecs that HLS players have in common.
