@@ -83,17 +83,18 @@ def played(parts: list[bytes], media_type: str, folder: Path) -> Any:
 
 
 @pytest.mark.skipif(BROWSER is None, reason="chromium-headless-shell is not installed")
-@pytest.mark.parametrize("with_sound", [False, True])
-def test_each_flush_can_be_played_at_once(tmp_path: Path, device: str, with_sound: bool) -> None:
+@pytest.mark.parametrize(("encoder", "with_sound"), [("software", True), ("cuda", False), ("cuda", True)])
+def test_each_flush_can_be_played_at_once(
+    tmp_path: Path, device: str, encoder: str, with_sound: bool
+) -> None:
     sent = bytearray()
     parts = []
-    with cuvio.VideoWriter(
-        sent.extend, device=device, frame_rate=RATE, sample_rate=48000 if with_sound else None, channels=1
-    ) as writer:
+    sound: Any = {"sample_rate": 48000, "channels": 1} if with_sound else {}
+    with cuvio.VideoWriter(sent.extend, device=device, encoder=encoder, frame_rate=RATE, **sound) as writer:
         for number, count in enumerate(STEPS):
             if with_sound:
                 writer.write_audio(np.sin(np.arange(count * 48000 // RATE) / 20) / 4)
-            writer.write(np.full((count, 144, 256, 3), 60 * (number + 1), np.uint8))
+            writer.write(np.full((count, 72, 128, 3), 60 * (number + 1), np.uint8))
             writer.flush()
             parts.append(bytes(sent))
             sent.clear()
