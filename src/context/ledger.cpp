@@ -1,5 +1,6 @@
 #include "context/ledger.hpp"
 
+#include <algorithm>
 #include <limits>
 
 #include "base/arithmetic.hpp"
@@ -10,8 +11,6 @@
 namespace cuvio {
 namespace detail {
 namespace {
-
-constexpr std::size_t max_spare_bytes = std::size_t{512} << 20;
 
 void free_block(std::uint8_t* data) { cuda().cuMemFree(reinterpret_cast<CUdeviceptr>(data)); }
 
@@ -48,13 +47,18 @@ void Ledger::release(Block block) noexcept {
     use_.frame_bytes -= block.bytes;
     use_.spare_bytes += block.bytes;
     spares_.emplace(block.bytes, block.data);
-    while (use_.spare_bytes > (keeps_spares_ ? max_spare_bytes : 0)) {
+    while (use_.spare_bytes > (keeps_spares_ ? max_spare_bytes_ : 0)) {
       const auto largest = spares_.extract(std::prev(spares_.end()));
       use_.spare_bytes -= largest.key();
       evicted.push_back(largest.mapped());
     }
   }
   for (std::uint8_t* data : evicted) free_block(data);
+}
+
+void Ledger::keep_spares_up_to(std::size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  max_spare_bytes_ = std::max(max_spare_bytes_, bytes);
 }
 
 void Ledger::add_decoder(std::size_t bytes, const std::function<void()>& create) {

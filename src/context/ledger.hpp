@@ -43,6 +43,8 @@ class Ledger {
   Block allocate(std::size_t bytes);
   /// The GPU must have finished with the block.
   void release(Block block) noexcept;
+  /// Raises the limit on spares.
+  void keep_spares_up_to(std::size_t bytes);
   /// For after a failed wait: the GPU may still use a released block, and only freeing it waits for that.
   void keep_no_spares() noexcept { keeps_spares_ = false; }
 
@@ -76,6 +78,7 @@ class Ledger {
   ResourceUse use_;
   ResourceLimits limits_;
   std::multimap<std::size_t, std::uint8_t*> spares_;
+  std::size_t max_spare_bytes_ = std::size_t{512} << 20;
   std::vector<std::weak_ptr<Reclaimable>> holders_;
   std::atomic<std::size_t> budget_{0};
   std::atomic<bool> keeps_spares_ = true;

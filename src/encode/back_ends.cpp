@@ -8,6 +8,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "context/context_state.hpp"
+#include "context/ledger.hpp"
 #include "encode/libavcodec/choice.hpp"
 #include "encode/parallel_gops.hpp"
 
@@ -35,6 +36,17 @@ std::string nvenc_loses_fields(const EncodeSettings& settings, Codec codec) {
   return "NVENC would not mark the video as interlaced; deinterlace it, or ask for NVENC";
 }
 
+/// The CUDA encoder has hundreds of buffers, and to free each would wait for the whole GPU. So the context
+/// keeps them for the next clip: enough for 1080p, on a card that will not miss that.
+std::unique_ptr<EncodeSession> open_cuda_with_spares(const EncodeSettings& settings, Codec codec) {
+  constexpr std::size_t most_bytes = std::size_t{3} << 30;
+  const Context& context = settings.context;
+  std::unique_ptr<EncodeSession> session = open_cuda(settings, codec);
+  if (context.is_gpu())
+    Ledger::of(context).keep_spares_up_to(std::min(most_bytes, context.memory().total_bytes / 16));
+  return session;
+}
+
 // In order of preference.
 constexpr BackEnd back_ends[] = {
     {.name = "nvenc",
@@ -42,7 +54,7 @@ constexpr BackEnd back_ends[] = {
      .backend = Backend::hardware,
      .on_gpu = true,
      .reason_for_software = nvenc_loses_fields},
-    {.name = "cuda", .open = open_cuda, .only_codec = Codec::h264, .on_gpu = true},
+    {.name = "cuda", .open = open_cuda_with_spares, .only_codec = Codec::h264, .on_gpu = true},
     {.name = "software", .open = open_libavcodec, .backend = Backend::software},
 };
 

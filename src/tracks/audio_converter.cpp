@@ -1,5 +1,6 @@
 extern "C" {
 #include <libavutil/audio_fifo.h>
+#include <libavutil/opt.h>
 }
 
 #include <algorithm>
@@ -16,6 +17,7 @@ namespace {
 
 constexpr int bits_per_second_per_channel = 80'000;
 constexpr int max_bits_per_second_per_channel = 256'000;
+constexpr int least_rate_for_quick_search = 64'000;  // For each channel, by FFmpeg's manual.
 constexpr int max_channels = 8;
 constexpr int max_source_channels = 64;
 constexpr int max_source_rate = 3'072'000;
@@ -45,7 +47,7 @@ bool is_sane(int rate, const AVChannelLayout& layout) {
 /// stray from their count.
 class AudioConverter final : public Recoder {
  public:
-  AudioConverter(const Track& source, const std::string& codec, std::int64_t bitrate)
+  AudioConverter(const Track& source, const std::string& codec, std::int64_t bitrate, AudioSearch search)
       : AudioConverter(source, codec == "opus"  ? "libopus"
                                : codec == "mp3" ? "libmp3lame"
                                                 : codec.c_str()) {
@@ -56,6 +58,10 @@ class AudioConverter final : public Recoder {
     is_pcm || codec == "flac"
         ? describe_lossless(is_pcm ? codec != "pcm_s16le" : av_get_bytes_per_sample(decoder().sample_fmt) > 2)
         : describe_lossy(codec == "opus", bitrate);
+    if (search == AudioSearch::quick && codec == "aac" &&
+        output.bit_rate >= least_rate_for_quick_search * output.ch_layout.nb_channels) {
+      av_opt_set(output.priv_data, "aac_coder", "fast", 0);
+    }
     start();
   }
 
@@ -214,8 +220,8 @@ class AudioConverter final : public Recoder {
 }  // namespace
 
 std::unique_ptr<TrackConverter> open_audio_converter(const Track& source, const std::string& codec,
-                                                     std::int64_t bitrate) {
-  return std::make_unique<AudioConverter>(source, codec, bitrate);
+                                                     std::int64_t bitrate, AudioSearch search) {
+  return std::make_unique<AudioConverter>(source, codec, bitrate, search);
 }
 
 std::unique_ptr<TrackConverter> open_audio_decoder(const Track& source, std::optional<int> sample_rate,

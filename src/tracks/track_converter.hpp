@@ -57,10 +57,14 @@ class Recoder : public TrackConverter {
   AvCodecContext encoder_;
 };
 
+/// A quick search is several times faster for AAC, and is used only at bitrates where it sounds as good.
+enum class AudioSearch { usual, quick };
+
 /// `codec` is "aac", "opus" or "flac", and a bitrate of 0 the usual one. Samples before the track's
 /// `start_seconds` are dropped. Throws ErrorCode::unsupported if FFmpeg lacks the decoder or the encoder.
 std::unique_ptr<TrackConverter> open_audio_converter(const Track& source, const std::string& codec,
-                                                     std::int64_t bitrate = 0);
+                                                     std::int64_t bitrate = 0,
+                                                     AudioSearch search = AudioSearch::usual);
 
 /// Between text formats; `codec` is "subrip", "mov_text" or "webvtt". It throws likewise, and for pictures.
 std::unique_ptr<TrackConverter> open_subtitle_converter(const Track& source, const std::string& codec);

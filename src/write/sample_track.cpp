@@ -24,7 +24,7 @@ Track track_of_samples(const AudioFormat& format) {
 SampleTrack::SampleTrack(int index, const AudioFormat& format, const Tags& tags, const std::string& codec,
                          std::int64_t bitrate)
     : format_(format),
-      converter_(open_audio_converter(track_of_samples(format), codec, bitrate)),
+      converter_(open_audio_converter(track_of_samples(format), codec, bitrate, AudioSearch::quick)),
       track_(converter_->track()) {
   track_.index = index;
   track_.tags = tags;

@@ -96,6 +96,23 @@ TEST_F(CudaEncoderOnTheDouble, GivesTheSameBytesOrAClearErrorInLittleMemory) {
   EXPECT_EQ(run_in(0), expected);
 }
 
+TEST_F(CudaEncoderOnTheDouble, ReusesItsKernelsAndMemoryForTheNextClip) {
+  const Context context = Context::primary(0);
+  const auto costly_calls = [] {
+    const doubles::Monitor& monitor = driver::monitor();
+    return monitor.calls("cuModuleLoadData") + monitor.calls("cuMemAlloc") + monitor.calls("cuMemFree");
+  };
+  const Bytes first = encode(context, scene, {.preset = "p1"}).bytes();
+  const std::size_t cold = costly_calls();
+  EXPECT_EQ(encode(context, scene, {.preset = "p1"}).bytes(), first);
+  EXPECT_EQ(costly_calls(), cold);
+
+  // An encoder of 1080p gives up more than a context usually keeps.
+  constexpr int side = 24'000;
+  { const Frame large(context, formats::gray, side, side); }
+  EXPECT_GT(resource_use(context).spare_bytes, std::size_t{side} * side);
+}
+
 TEST_F(CudaEncoderOnTheDouble, ThrowsAndLeavesNothingWhenADriverCallFails) {
   constexpr Scene brief{Content::moving, 4, 16, 16};
   const auto run = [&] { encode(Context::primary(0), brief, {.preset = "p1"}); };
