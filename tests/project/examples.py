@@ -137,11 +137,11 @@ CHECKED: dict[str, Callable[[list[str]], str]] = {
 
 # ---- Commands that are run
 
-RUN = r"(build/bin/)?cuvio |ffmpeg |cat |g\+\+ |cmake --install build --prefix ~/"
+RUN = r"(build/bin/)?cuvio |ffmpeg |ffprobe |cat |g\+\+ |cmake --install build --prefix ~/"
 
 
 class Sandbox:
-    """A user's folder, with clips, an application's source, the build as build/ and cuvio in ~/.local."""
+    """A user's folder: clips, a logo, an application's source, the build as build/ and cuvio in ~/.local."""
 
     def __init__(self, home: Path) -> None:
         self.home = home
@@ -159,6 +159,7 @@ class Sandbox:
             f"-preset ultrafast -metadata:s:a language=eng in.{kind}" for kind in ("mp4", "mkv", "mov", "ts")
         )
         yield self.run(f"ffmpeg -v error {sources} {' '.join(outputs)}", self.clips)
+        yield self.run("ffmpeg -v error -f lavfi -i color=red:16x16 -frames:v 1 logo.png", self.clips)
         yield self.run(f"cmake --install build --prefix {shlex.quote(str(self.prefix))}", self.clips)
 
     def new_folder(self) -> Path:
