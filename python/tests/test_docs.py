@@ -58,7 +58,7 @@ def types_of(function: ast.FunctionDef) -> list[str]:
         r"cuvio\._native\.": "",
         r"collections\.abc\.Sequence": "list",
         r"^(dict|tuple)\[.*": r"\1",
-        r"^list\[Any\]$": "list",
+        r"^list\[(Any|tuple\[.*)\]$": "list",
         "^(memoryview|Capabilities|FileInfo|ReaderStatus|Track|TranscodeResult|WriterStatus)$": "object",
     }
     for pattern, plain in plainer.items():

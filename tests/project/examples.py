@@ -132,6 +132,9 @@ CHECKED: dict[str, Callable[[list[str]], str]] = {
     r"sudo apt install \./build/cuvio_\*\.deb": tried_by("tests/package/run", "dpkg-deb -x deb/cuvio_*.deb"),
     r"pip install \.$": tried_by("tests/package/run-python", "../from-folder ."),
     r"pip install git\+": tried_by("tests/package/run-python", "git+file://"),
+    r"pip install \S*cuvio-\S*manylinux_2_28_x86_64\.whl$": tried_by(
+        "tests/package/run-wheel", '--no-deps "$wheel"'
+    ),
     r"pip wheel --no-deps \.$": tried_by("tests/package/run-python", "pip wheel --no-deps"),
 }
 
@@ -141,7 +144,7 @@ RUN = r"(build/bin/)?cuvio |ffmpeg |ffprobe |cat |g\+\+ |cmake --install build -
 
 
 class Sandbox:
-    """A user's folder: clips, a logo, an application's source, the build as build/ and cuvio in ~/.local."""
+    """A user's folder, with inputs, an application's source, the build as build/ and cuvio in ~/.local."""
 
     def __init__(self, home: Path) -> None:
         self.home = home
@@ -149,6 +152,7 @@ class Sandbox:
         self.clips = home / "clips"
         self.clips.mkdir()
         (self.clips / "app.cpp").write_text(APPLICATION)
+        (self.clips / "list.ffconcat").write_text("ffconcat version 1.0\nfile in.mp4\nfile in.mp4\n")
         (self.clips / "build").symlink_to(BUILD)
         self.environment = {**os.environ, "HOME": str(home), "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
         self.folders = 0
