@@ -20,7 +20,7 @@ EXAMPLES = [
 
 @pytest.mark.parametrize("code", EXAMPLES)
 def test_an_example_runs(clip: Clip, tmp_path: Path, device: str, code: str) -> None:
-    if "torch" in code:
+    if "import torch" in code:
         require("torch")
     shutil.copy(clip.path, tmp_path / "in.mp4")
     run_python(tmp_path, code, environment={"CUDA_VISIBLE_DEVICES": ""} if device == "cpu" else {})
