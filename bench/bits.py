@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Prints how many bits the CUDA encoder's presets and libx264's need for the same picture quality.
 
-Each video is coded at four qualities, and FFmpeg scores the result. A figure is a BD-rate against x264 medium:
--10% means a tenth fewer bits. Videos should be 8-bit 4:2:0, and not compressed much: Y4M is best.
+Each video is coded at four qualities, and FFmpeg scores the result. A figure is a BD-rate against x264
+medium: -10% means a tenth fewer bits. Videos should be 8-bit 4:2:0, and not compressed much: Y4M is best.
 """
 
 import argparse

@@ -5,7 +5,8 @@
 #include "base/fail.hpp"
 #include "driver/nvenc_library.hpp"
 
-namespace cuvio::detail::inline CUVIO_NVENC_API {
+namespace cuvio::detail {
+inline namespace CUVIO_NVENC_API {
 
 void require_nvenc_started(NVENCSTATUS status) {
   if (status == NV_ENC_SUCCESS) return;
@@ -36,4 +37,5 @@ const char* nvenc_status_name(NVENCSTATUS status) noexcept {
   return static_cast<std::size_t>(status) < std::size(names) ? names[status] : "an unknown status";
 }
 
-}  // namespace cuvio::detail::inline CUVIO_NVENC_API
+}  // namespace CUVIO_NVENC_API
+}  // namespace cuvio::detail

@@ -9,7 +9,8 @@
 #define CUVIO_NVENC_NAME(prefix) CUVIO_NVENC_EXPAND(prefix, NVENCAPI_MAJOR_VERSION, NVENCAPI_MINOR_VERSION)
 #define CUVIO_NVENC_API CUVIO_NVENC_NAME(nvenc)
 
-namespace cuvio::detail::inline CUVIO_NVENC_API {
+namespace cuvio::detail {
+inline namespace CUVIO_NVENC_API {
 
 /// The header's version, as the driver counts it.
 inline constexpr int nvenc_header_api = NVENCAPI_MAJOR_VERSION * 16 + NVENCAPI_MINOR_VERSION;
@@ -24,4 +25,5 @@ void require_nvenc_started(NVENCSTATUS status);
 /// "NV_ENC_ERR_INVALID_PARAM", without its prefix.
 const char* nvenc_status_name(NVENCSTATUS status) noexcept;
 
-}  // namespace cuvio::detail::inline CUVIO_NVENC_API
+}  // namespace CUVIO_NVENC_API
+}  // namespace cuvio::detail

@@ -9,7 +9,8 @@
 #define CUVIO_NVENC_AT_LEAST(major, minor) \
   (NVENCAPI_MAJOR_VERSION * 16 + NVENCAPI_MINOR_VERSION >= (major)*16 + (minor))
 
-namespace cuvio::detail::inline CUVIO_NVENC_API {
+namespace cuvio::detail {
+inline namespace CUVIO_NVENC_API {
 
 inline constexpr bool nvenc_has_h264_high10 = CUVIO_NVENC_AT_LEAST(13, 0);
 
@@ -83,4 +84,5 @@ inline GUID nvenc_h264_profile([[maybe_unused]] int bits) {
   return NV_ENC_H264_PROFILE_HIGH_GUID;
 }
 
-}  // namespace cuvio::detail::inline CUVIO_NVENC_API
+}  // namespace CUVIO_NVENC_API
+}  // namespace cuvio::detail

@@ -71,7 +71,7 @@ void Analysis::request(const SharedSource& source, const SharedSource& before, c
       .sum = nullptr,
       .second_share = after ? implicit_share(reach.before, reach.after) : 0,
       .weight = weighted ? weights_between(common_, source->sums, before->sums)[0] : Weight{}};
-  forecast.scale = job.weight.scale;
+  forecast.weight = job.weight;
   requests_.push_back({source.get(), reach, std::move(forecast), job});
 }
 

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <memory>
+#include <tuple>
 #include <vector>
 
 #include "h264/buffers.hpp"
@@ -22,7 +23,9 @@ struct Reach {
   int before = 0;
   int after = 0;
 
-  friend auto operator<=>(const Reach&, const Reach&) = default;
+  bool operator<(const Reach& other) const {
+    return std::tie(before, after) < std::tie(other.before, other.after);
+  }
 };
 
 /// What a frame would cost with certain references.
@@ -31,7 +34,7 @@ struct Forecast {
   Estimate* estimates = nullptr;
   double cost = 0;
   bool weighted = false;
-  int scale = 64;  ///< Of its weight for luma.
+  Weight weight;  ///< For luma.
 };
 
 struct Source {

@@ -79,7 +79,7 @@ PropagateJob Lookahead::bequest(const Picture& picture) {
   analysis_.hold(picture.source);
   if (picture.role == Role::key) return job;
   job.estimates = picture.forecast().estimates;
-  job.gain = 16 + (picture.forecast().scale * picture.forecast().scale / 256 - 16) *
+  job.gain = 16 + (picture.forecast().weight.scale * picture.forecast().weight.scale / 256 - 16) *
                       common_.parameters.gain_share / 256;
   if (!picture.is_anchor()) job.second_share = implicit_share(picture.reach.before, picture.reach.after);
   for (int list = 0; list < (picture.is_anchor() ? 1 : 2); ++list) {

@@ -132,7 +132,7 @@ TEST_F(Outputs, AStartAloneGivesOnePicture) {
 }
 
 TEST_F(Outputs, MistakesGetAMessageThatNamesTheCause) {
-  EXPECT_TRUE(says("cuvio transcode in.mp4 seg%03d.mp4 --segment 1 && ls seg*", 0, "seg000.mp4"));
+  EXPECT_EQ(printed("cuvio transcode in.mp4 seg%03d.mp4 --segment 0.6; ls seg*"), "seg000.mp4\nseg001.mp4\n");
   EXPECT_TRUE(says("cuvio transcode in.mp4 one.mp4 --segment 1", 0,
                    "only HLS and numbered files are cut into segments"));
   EXPECT_TRUE(

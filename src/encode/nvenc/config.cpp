@@ -9,7 +9,8 @@
 #include "ffmpeg/av.hpp"
 #include "frame/layout_traits.hpp"
 
-namespace cuvio::detail::inline CUVIO_NVENC_API {
+namespace cuvio::detail {
+inline namespace CUVIO_NVENC_API {
 namespace {
 
 constexpr int max_lookahead_and_b_frames = 31;
@@ -341,4 +342,5 @@ NvencConfig configure_nvenc(const NvencSession& session, const EncodeSettings& s
   return config;
 }
 
-}  // namespace cuvio::detail::inline CUVIO_NVENC_API
+}  // namespace CUVIO_NVENC_API
+}  // namespace cuvio::detail

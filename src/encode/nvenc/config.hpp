@@ -3,7 +3,8 @@
 #include "encode/nvenc/session.hpp"
 #include "encode/settings.hpp"
 
-namespace cuvio::detail::inline CUVIO_NVENC_API {
+namespace cuvio::detail {
+inline namespace CUVIO_NVENC_API {
 
 /// How NVENC is to do a job.
 struct NvencConfig {
@@ -30,4 +31,5 @@ NvencConfig configure_nvenc(const NvencSession& session, const EncodeSettings& s
 
 void apply_rates(const Rates& rates, NV_ENC_RC_PARAMS& control);
 
-}  // namespace cuvio::detail::inline CUVIO_NVENC_API
+}  // namespace CUVIO_NVENC_API
+}  // namespace cuvio::detail

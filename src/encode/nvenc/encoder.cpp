@@ -12,7 +12,8 @@
 #include "encode/nvenc/inputs.hpp"
 #include "encode/session.hpp"
 
-namespace cuvio::detail::inline CUVIO_NVENC_API {
+namespace cuvio::detail {
+inline namespace CUVIO_NVENC_API {
 namespace {
 
 /// Owns the buffers that NVENC writes packets into. Each submitted picture takes one.
@@ -264,7 +265,8 @@ std::unique_ptr<EncodeSession> open_encoder(const EncodeSettings& settings, Code
 }
 
 }  // namespace
-}  // namespace cuvio::detail::inline CUVIO_NVENC_API
+}  // namespace CUVIO_NVENC_API
+}  // namespace cuvio::detail
 
 namespace cuvio::detail {
 

@@ -7,7 +7,8 @@
 #include "frame/frame_buffer.hpp"
 #include "frame/layout_traits.hpp"
 
-namespace cuvio::detail::inline CUVIO_NVENC_API {
+namespace cuvio::detail {
+inline namespace CUVIO_NVENC_API {
 namespace {
 
 const Plane& first_plane(const Frame& frame) { return FrameBuffer::of(frame)->planes()[0]; }
@@ -156,4 +157,5 @@ void NvencInputs::unregister_idle(bool only_abandoned) {
   }
 }
 
-}  // namespace cuvio::detail::inline CUVIO_NVENC_API
+}  // namespace CUVIO_NVENC_API
+}  // namespace cuvio::detail

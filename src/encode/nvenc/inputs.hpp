@@ -6,7 +6,8 @@
 
 #include "encode/nvenc/session.hpp"
 
-namespace cuvio::detail::inline CUVIO_NVENC_API {
+namespace cuvio::detail {
+inline namespace CUVIO_NVENC_API {
 
 /// Makes frames readable by an NVENC session, where they lie. The library's frames are registered once, for
 /// as long as their memory is pooled; the application's for as long as they are mapped, so that it gets its
@@ -56,4 +57,5 @@ class NvencInputs {
   std::map<const void*, Registration> registrations_;
 };
 
-}  // namespace cuvio::detail::inline CUVIO_NVENC_API
+}  // namespace CUVIO_NVENC_API
+}  // namespace cuvio::detail

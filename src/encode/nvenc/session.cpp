@@ -9,7 +9,8 @@
 #include "decode/nvdec_format.hpp"
 #include "driver/nvenc_versions.hpp"
 
-namespace cuvio::detail::inline CUVIO_NVENC_API {
+namespace cuvio::detail {
+inline namespace CUVIO_NVENC_API {
 namespace {
 
 /// A driver that hides the engines answers as for a card without NVENC. Only NVDEC's answer tells them apart.
@@ -128,4 +129,5 @@ EncoderCapabilities nvenc_capabilities(const Context& context) {
   return found;
 }
 
-}  // namespace cuvio::detail::inline CUVIO_NVENC_API
+}  // namespace CUVIO_NVENC_API
+}  // namespace cuvio::detail

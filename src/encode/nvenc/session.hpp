@@ -5,7 +5,8 @@
 #include "cuvio/encoder.hpp"
 #include "driver/nvenc.hpp"
 
-namespace cuvio::detail::inline CUVIO_NVENC_API {
+namespace cuvio::detail {
+inline namespace CUVIO_NVENC_API {
 
 /// Owns an open NVENC session on a context. That context must be current for all but destruction.
 class NvencSession {
@@ -47,4 +48,5 @@ EncoderCapabilities nvenc_capabilities(const Context& context);
 /// Null for a codec that NVENC, or the headers, lack.
 const GUID* nvenc_codec_guid(Codec codec);
 
-}  // namespace cuvio::detail::inline CUVIO_NVENC_API
+}  // namespace CUVIO_NVENC_API
+}  // namespace cuvio::detail

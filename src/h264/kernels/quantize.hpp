@@ -88,7 +88,8 @@ CUVIO_WARP_CODE LanePlan<Count> plan_levels(const int (&values)[Count], const Bl
 template <int Count, int Width>
 CUVIO_WARP_CODE PerLane<BlockResult> quantize(Workbench& bench, const Quantizer& quantizer, Category category,
                                               int first, int blocks) {
-  using Values = Vector < int, Count<4 ? Count : 4>;
+  constexpr int widest_load = 4;
+  using Values = Vector<int, (Count > widest_load ? widest_load : Count)>;
   struct alignas(Values) Own {
     int at[Count];
   };
