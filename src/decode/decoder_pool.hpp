@@ -1,18 +1,14 @@
 #pragma once
 
-#include <bitset>
 #include <list>
 #include <map>
 #include <memory>
 #include <mutex>
 
 #include "context/ledger.hpp"
-#include "cuvio/stream.hpp"
 #include "decode/nvdec_format.hpp"
 
 namespace cuvio::detail {
-
-inline constexpr unsigned max_surfaces = 32;
 
 /// The coded size and the number of pictures that a stream needs, or that a decoder has room for.
 struct Capacity {
@@ -38,14 +34,7 @@ class HardwareDecoder {
 
   CUvideodecoder handle() const noexcept { return handle_; }
   const StreamKind& kind() const noexcept { return kind_; }
-  const Capacity& size() const noexcept { return size_; }
   const Capacity& room() const noexcept { return room_; }
-
-  /// Queues a picture, and returns the driver's answer.
-  CUresult decode(CUVIDPICPARAMS& picture);
-
-  /// The surfaces that hold pictures of the video that it serves.
-  std::bitset<max_surfaces> written() const noexcept { return written_; }
 
   /// The rows from one plane of a mapped picture to the next.
   unsigned plane_rows() const noexcept;
@@ -61,13 +50,9 @@ class HardwareDecoder {
   /// only if they can be wiped.
   bool can_serve(const VideoIdentity& video) const noexcept;
   bool is_of_no_use() const noexcept;
-  bool serves(const VideoIdentity& video) const noexcept;
-
-  /// If it throws, the decoder is of no further use.
-  void serve(const VideoIdentity& video, const Capacity& needed, const Stream& stream);
+  void serve(const VideoIdentity& video, const Capacity& needed);
 
  private:
-  bool can_be_wiped() const noexcept;
   void reconfigure(const Capacity& size);
 
   Ledger& ledger_;
@@ -75,8 +60,6 @@ class HardwareDecoder {
   Capacity size_;
   Capacity room_;
   VideoIdentity video_;  // Whose pictures it holds.
-  std::bitset<max_surfaces> written_;
-  bool holds_other_sizes_ = false;  // Than `size_`.
   CUvideodecoder handle_ = nullptr;
 };
 
@@ -90,8 +73,7 @@ class DecoderPool : public Reclaimable {
 
   /// An idle decoder that is set to this size and holds no other video, else a new one.
   std::unique_ptr<HardwareDecoder> take(const StreamKind& kind, const Capacity& needed,
-                                        const CUVIDDECODECAPS& caps, const VideoIdentity& video,
-                                        const Stream& stream);
+                                        const CUVIDDECODECAPS& caps, const VideoIdentity& video);
 
   /// The GPU must have finished with it, and it must never have failed.
   void give_back(std::unique_ptr<HardwareDecoder> decoder);
@@ -102,7 +84,7 @@ class DecoderPool : public Reclaimable {
   using Decoders = std::list<std::unique_ptr<HardwareDecoder>>;
 
   std::unique_ptr<HardwareDecoder> take_idle(const StreamKind& kind, const Capacity& needed,
-                                             const VideoIdentity& video, const Stream& stream);
+                                             const VideoIdentity& video);
   Capacity room_for(const StreamKind& kind, const Capacity& needed, const CUVIDDECODECAPS& caps);
 
   Ledger& ledger_;

@@ -73,18 +73,15 @@ TEST_F(GpuReuse, DamageShowsNothingOfTheLastVideo) {
   }
 }
 
-TEST_F(GpuReuse, OneVp9DecoderServesOneVideoAfterAnother) {
-  const std::vector<std::string> videos{make("vp9", "320x240", "val"), make("vp9", "250x190", "negval"),
-                                        make("vp9", "320x240", "90")};
-  std::vector<Bytes> expected;
-  for (const std::string& video : videos) {
-    trim(context());
-    expected.push_back(decode(video));
-  }
+TEST_F(GpuReuse, AVp9DecoderStaysWithItsVideo) {
+  trim(context());
   const std::int64_t before = decoders_created();
-  for (std::size_t video = 0; video < videos.size(); ++video)
-    EXPECT_TRUE(decode(videos[video]) == expected[video]) << video;
-  EXPECT_EQ(decoders_created(), before);
+  for (int video = 1; video <= 2; ++video) {
+    VideoReader reader(input_of(clip("vp9.webm")), as_stored(context(), 1));
+    for (const int number : {20, 3, 40}) reader.frame(number);
+    EXPECT_EQ(decoders_created() - before, video);
+  }
+  EXPECT_EQ(resource_use(context()).decoders, 1) << "the first video's is not kept";
 }
 
 }  // namespace
