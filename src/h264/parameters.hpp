@@ -21,12 +21,12 @@ struct Parameters {
   int beta_offset = 0;
 
   // Each macroblock's quantiser.
-  int quality_offset = 106;  ///< From the quality to the QP of a block that nothing refers to.
+  int quality_offset = 80;  ///< From the quality to the QP of a block that nothing refers to.
   int key_offset = -8;
   int blind_key_offset = -80;  ///< For a key frame that is coded before the pictures after it are planned.
   int b_offset = 12;
   int leaf_offset = -8;            ///< More for a B picture that is no reference.
-  int importance_strength = 40;    ///< How far the QP falls when a block's importance doubles.
+  int importance_strength = 34;    ///< How far the QP falls when a block's importance doubles.
   int texture_strength = 16;       ///< How far it rises when the variance doubles.
   int texture_floor = 28;          ///< Added to the variance.
   int dark_floor = 4;              ///< The same for black. The eye sees more there than SSIM does.

@@ -22,7 +22,10 @@ Parameters preset_parameters(int level) {
   }
   if (level <= 1) {
     parameters.b_settled_bits = 160;
-    parameters.intra_chain = 8;
+    parameters.b_cost_share = 160;
+    parameters.intra_chain = 4;
+    parameters.intra_trial_bits = 1200;
+    parameters.small_intra = 0;
     parameters.long_chain_share = 0;
     parameters.small_transforms = 0;
     parameters.filter_reach = 0;
@@ -61,6 +64,7 @@ Parameters for_low_latency(Parameters parameters) {
   parameters.b_frames = 0;
   parameters.lookahead = 0;
   parameters.foresight = 12;
+  parameters.quality_offset = 90;
   parameters.blind_key_offset = -112;
   parameters.filter_reach = 0;
   return parameters;

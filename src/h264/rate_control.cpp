@@ -132,10 +132,11 @@ double RateControl::wanted_qp(const Group& group, const Balance& balance) const 
   }
   const double qp = std::clamp(average_qp(group, balance), 0.0, highest);
   if (history_.below < 0.5) return qp;
-  // Below its reference's QP a picture refines all of it at once, so the QP falls slowly.
+  // Below its reference's QP a picture refines all of it at once, so the QP falls slowly unless bits are spare.
   const double last = attempts_.empty() ? read_qp_ : attempts_.back().wanted_qp;
-  return std::clamp(last - 0.1 - 3 * static_cast<double>(group.pictures.size()) / frame_rate, qp,
-                    qp + halving);
+  const double spare_seconds = std::clamp(-balance.debt / group.anchor().rates.average, 0.0, 0.5);
+  const double fall = 0.1 + 3 * static_cast<double>(group.pictures.size()) / frame_rate;
+  return std::clamp(last - fall * (1 + 4 * spare_seconds), qp, qp + halving);
 }
 
 void RateControl::choose(const Group& group, Attempt& attempt) const {
@@ -238,7 +239,9 @@ bool RateControl::accept(std::span<const double> bits) {
       // Each attempt raises the QPs up to that picture, so there is an end to them.
       least_qps_.assign(attempt.qps.begin(),
                         attempt.qps.begin() + static_cast<std::ptrdiff_t>(underflow->index) + 1);
-      least_qps_.back() += std::min(halving * std::log2(underflow->excess), 30.0) * 0.7;
+      // Bits may fall far more steeply than usual, so a stream that is below its rate takes smaller steps.
+      const bool is_behind = exact_.debt < -0.1 * attempt.rates.average;
+      least_qps_.back() += std::min(halving * std::log2(underflow->excess), 30.0) * (is_behind ? 0.25 : 0.7);
       for (std::size_t index = 0; index < least_qps_.size(); ++index) {
         double& qp = least_qps_[index];
         qp = attempt.qps[index] >= highest ? frozen : std::min(qp + (qp < 51 ? 0.5 : 8), highest);

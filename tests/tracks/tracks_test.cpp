@@ -284,7 +284,7 @@ TEST_P(Retiming, AConstantRateDropsAndRepeatsFramesThatEachHaveTheirOwnPixels) {
     std::vector<Frame> seen;
     transcode(folder / "in.mkv", folder / "out.mp4",
               {.reader = {.context = context()},
-               .writer = {.compression = {.preset = "p1"}, .overwrite = true},
+               .writer = {.compression = {.preset = "p1", .qp = 10}, .overwrite = true},
                .frame_rate = rate,
                .on_frame = [&](const Frame& frame) { seen.push_back(frame); }});
     const Playback playback = play(folder / "out.mp4");
