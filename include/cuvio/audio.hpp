@@ -18,7 +18,7 @@ struct AudioFormat {
   friend bool operator==(const AudioFormat&, const AudioFormat&) = default;
 };
 
-struct AudioOptions {
+struct ReadAudioOptions {
   /// The part to read, on the file's clock, which is that of Frame::seconds(). By default it is the whole
   /// track. Where the track has no sound within these, the samples are silent.
   std::optional<double> start_seconds = {};
@@ -45,6 +45,6 @@ struct AudioSamples {
 
 /// Decodes a stretch of an audio track, on the CPU. The input need not have a video, and a live one needs an
 /// end. Its errors name the input.
-CUVIO_API AudioSamples read_audio(const Input& input, const AudioOptions& options = {});
+CUVIO_API AudioSamples read_audio(const Input& input, const ReadAudioOptions& options = {});
 
 }  // namespace cuvio

@@ -110,7 +110,7 @@ struct TransformOptions {
   std::optional<Overlay> overlay = {};
 
   /// The values that stand for 0 and 1 in a floating-point source, such as {-1, 1} for a model's output.
-  std::array<float, 2> source_range = {0, 1};
+  std::array<float, 2> value_range = {0, 1};
 };
 
 /// A picture without its pixels.

@@ -13,7 +13,14 @@ from ._encode import encode
 from ._errors import Error
 from ._frames import Frame, FrameBatch
 from ._index import FrameIndex
-from ._information import decoder_capabilities, encoder_capabilities, list_devices, probe, trim
+from ._information import (
+    cuda_encoder_capabilities,
+    decoder_capabilities,
+    encoder_capabilities,
+    list_devices,
+    probe,
+    trim,
+)
 from ._inputs import Url
 from ._overlay import Overlay
 from ._reader import VideoReader
@@ -67,6 +74,7 @@ __all__ = [
     "VideoReader",
     "VideoWriter",
     "WriterStatus",
+    "cuda_encoder_capabilities",
     "decoder_capabilities",
     "encode",
     "encoder_capabilities",

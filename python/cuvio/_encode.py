@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ._arguments import Rate
-from ._audio import samples_in
+from ._audio import AudioSamples, samples_in
 from ._errors import InvalidArgumentError
 from ._frames import FrameBatch
 from ._writer import VideoWriter
@@ -29,9 +29,12 @@ def encode(
         frames: What VideoWriter.write() takes, or an iterable of such, like a list or a generator.
         frame_rate: As for VideoWriter.
         audio: All of the sound, as for VideoWriter.write_audio(). Its shorter axis is that of the channels.
+            It may also be what read_audio() returns, which needs no `sample_rate`.
         sample_rate: Of `audio`.
         options: VideoWriter's, such as `value_range`, `axes`, `quality` or `container`.
     """
+    if isinstance(audio, AudioSamples):
+        audio, sample_rate = audio.samples, sample_rate or audio.sample_rate
     if (audio is None) != (sample_rate is None):
         raise InvalidArgumentError("`audio` and `sample_rate` go together")
     if audio is not None:

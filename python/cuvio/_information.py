@@ -37,6 +37,11 @@ def encoder_capabilities(device: Device = None) -> Capabilities:
     return _native.encoder_capabilities(device_name(device))
 
 
+def cuda_encoder_capabilities(device: Device = None) -> Capabilities:
+    """What the encoder "cuda" can do on the device. It has no engines. `device` is as for VideoReader."""
+    return _native.cuda_encoder_capabilities(device_name(device))
+
+
 def trim(device: Device = None) -> None:
     """Frees the decoders and the memory that are kept for reuse, like torch.cuda.empty_cache()."""
     _native.trim(device_name(device))

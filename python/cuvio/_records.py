@@ -95,7 +95,7 @@ class CodecCapability:
 
 @dataclass(frozen=True)
 class Capabilities:
-    """A GPU's NVDEC or NVENC engines. If it has none, `unavailable_reason` says why."""
+    """A GPU's NVDEC, NVENC or CUDA encoder. If that is missing, `unavailable_reason` says why."""
 
     engines: int
     codecs: tuple[CodecCapability, ...]
@@ -107,7 +107,8 @@ class BackendInfo:
     """Which implementation does the work.
 
     Attributes:
-        name: "nvdec", "nvenc", or libavcodec's name for its codec. Empty before the first frame.
+        name: "nvdec", "nvenc", "cuda", or libavcodec's name for its codec. Empty before the first frame.
+        hardware: Whether it runs on the GPU.
         fallback_reason: Why the GPU's engines are not used, unless software was asked for.
     """
 

@@ -25,7 +25,7 @@ _Self = TypeVar("_Self", bound="VideoWriter")
 
 
 class VideoWriter:
-    """Encodes arrays into a file, with NVENC where there is one and with libavcodec elsewhere.
+    """Encodes arrays into a file, with NVENC, else with the CUDA encoder, else with libavcodec.
 
     The file gets its name in finish(), which the end of a `with` block calls. If the block raises, or the
     writer is dropped unfinished, no file is left and an earlier one stays as it was. The first frame sets the
@@ -40,8 +40,9 @@ class VideoWriter:
         format: The arrays' channels. By default "gray", "rgb" or "rgba", by their number.
         channels_first: Whether arrays are (C, H, W). By default, unless their last axis is 1, 3 or 4 long.
         codec: "h264", "hevc", "av1" or "vp9". By default H.264, if the container holds it.
-        backend: "hardware" fails where NVENC cannot do the job, and "software" never uses it.
+        backend: "hardware" fails where NVENC cannot do the job, and "software" always uses libavcodec.
         encoder: A back end, such as "nvenc" or "cuda", or one of libavcodec's encoders, such as "ffv1".
+            "gpu" takes either of the first two, and fails where neither can do the job.
         pixel_format: The chroma subsampling and depth to code: "yuv444p". By default what plays everywhere.
         {compression options}
         container: In place of the extension: "mp4", "mkv", "ts".

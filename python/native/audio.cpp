@@ -12,7 +12,7 @@ namespace {
 /// The samples as (N, C), their rate and their start.
 nb::tuple read_samples(const Source& source, const nb::dict& dict) {
   const Arguments arguments(dict);
-  AudioOptions options{.stop = source.stop.get_token()};
+  ReadAudioOptions options{.stop = source.stop.get_token()};
   arguments.take("start_seconds", options.start_seconds);
   arguments.take("end_seconds", options.end_seconds);
   arguments.take("sample_rate", options.sample_rate);

@@ -99,6 +99,7 @@ std::vector<PixelFormat> formats_of(const DecoderCapability& codec) { return cod
 std::vector<PixelFormat> formats_of(const EncoderCapability& codec) {
   std::vector<PixelFormat> coded{formats::nv12};
   if (codec.ten_bit) coded.push_back(formats::p010);
+  if (codec.yuv422) coded.push_back(formats::yuv422p);
   if (codec.yuv444) coded.push_back(formats::yuv444p);
   return coded;
 }
@@ -161,6 +162,7 @@ void bind_information(nb::module_& module) {
   module.def("list_devices", device_records);
   module.def("decoder_capabilities", capabilities_record<decoder_capabilities>, nb::arg().none());
   module.def("encoder_capabilities", capabilities_record<encoder_capabilities>, nb::arg().none());
+  module.def("cuda_encoder_capabilities", capabilities_record<cuda_encoder_capabilities>, nb::arg().none());
   module.def("trim", trim_device, nb::arg().none());
 }
 

@@ -237,5 +237,6 @@ def test_device_information(device: str) -> None:
         assert decoding.unavailable_reason
     else:
         assert decoding.engines > 0
+        assert [codec.codec for codec in cuvio.cuda_encoder_capabilities(device).codecs] == ["h264"]
         assert any(codec.codec == "h264" and "nv12" in codec.pixel_formats for codec in decoding.codecs)
         assert cuvio.list_devices()[0].memory_bytes > 1 << 30

@@ -208,6 +208,9 @@ def test_sound_is_read_by_the_times_of_frames(clip: Clip, tmp_path: Path) -> Non
     start = cuvio.VideoReader(clip.path, device="cpu")[50].seconds
     part = cuvio.read_audio(clip.path.read_bytes(), start_seconds=start, end_seconds=start + 0.2)
     assert np.allclose(part.samples, whole.samples[2 * 44100 :][:8820], atol=0.01)
+    again = cuvio.read_audio(cuvio.encode(cuvio.VideoReader(clip.path, device="cpu"), audio=whole))
+    assert again.sample_rate == 44100
+    assert np.allclose(again.samples[2000:80_000], whole.samples[2000:80_000], atol=0.02)
     mixed = cuvio.read_audio(clip.path, start_seconds=1, end_seconds=1, sample_rate=16000, channels=2)
     assert mixed.samples.shape == (0, 2)
     with pytest.raises(ValueError, match="no audio track 0"):

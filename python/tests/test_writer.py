@@ -273,6 +273,9 @@ def test_an_input_is_not_replaced_however_it_is_given(clip: Clip, out: Path) -> 
         for source in (file, nameless, np.memmap(out, mode="r"), mmap.mmap(nameless.fileno(), 0)):
             with pytest.raises(OSError, match="the output is the input file itself"):
                 cuvio.transcode(source, out, device="cpu", overwrite=True)
+        for source in (out, file):
+            with pytest.raises(OSError, match="the output is the input file itself"):
+                cuvio.transcode(source, nameless, device="cpu")
     with pytest.raises(OSError, match="the output is the input file itself"):
         cuvio.transcode(clip.path, out, device="cpu", overwrite=True, overlay=cuvio.Overlay(out))
     assert out.read_bytes() == clip.path.read_bytes()

@@ -88,7 +88,7 @@ ExitStatus run_batch(const BatchFlags& flags) {
   if (flags.plan.cuts() && (common.start_seconds > 0 || common.end_seconds))
     throw Error(ErrorCode::invalid_argument,
                 "--excerpts and --scenes do not go with --start, --end or --duration");
-  flags.plan.prepare();
+  flags.plan.prepare(flags.writer.container);
 
   const Context context = ContextStart(flags.reading, 8).get();
   const int threads = flags.jobs.value_or(files_at_once(context));

@@ -48,7 +48,7 @@ void BatchPlan::add_to(Command& command) {
   command.option("--extension", "EXT", "Of the new files, which chooses their container: mp4 by default",
                  [this](const std::string& text) {
                    extension_ = text.substr(text.starts_with('.') ? 1 : 0);
-                   if (extension_.empty() || extension_.find('/') != std::string::npos)
+                   if (extension_->empty() || extension_->find('/') != std::string::npos)
                      reject(text, "an extension such as mkv");
                  });
   command.option("--excerpts", "LIST", "Make a file of each of these parts: 0-5,1:30-1:42.5",
@@ -59,7 +59,9 @@ void BatchPlan::add_to(Command& command) {
                  [this](const std::string& text) { scene_threshold_ = parse_number(text, 0.001, 1); });
 }
 
-void BatchPlan::prepare() const {
+void BatchPlan::prepare(const std::string& container) const {
+  if (!container.empty() && container != "mp4" && !extension_)
+    refuse_plan("--container needs --extension, or the new files would be named .mp4");
   if (folder_.empty()) refuse_plan("name the folder for the new files with -o");
   if (scene_threshold_ && !excerpts_.empty()) refuse_plan("--scenes does not go with --excerpts");
   std::map<std::string, std::size_t> owners;
@@ -96,7 +98,8 @@ std::vector<Part> BatchPlan::scenes_of(const Input& input, const SceneOptions& o
 std::vector<BatchJob> BatchPlan::jobs_for(const std::string& input, const Input& opened,
                                           const SceneOptions& options) const {
   const auto output = [&](const std::string& suffix) {
-    return (std::filesystem::path(folder_) / (stem_of(input) + suffix + "." + extension_)).string();
+    return (std::filesystem::path(folder_) / (stem_of(input) + suffix + "." + extension_.value_or("mp4")))
+        .string();
   };
   if (!cuts()) return {{input, output("")}};
   std::vector<BatchJob> jobs;

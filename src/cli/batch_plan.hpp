@@ -33,7 +33,7 @@ class BatchPlan {
 
   /// Throws ErrorCode::invalid_argument for options that do not go together, and for inputs whose outputs
   /// would have one name. Then it makes the folder.
-  void prepare() const;
+  void prepare(const std::string& container) const;
 
   /// The times of scenes count from TimeOrigin::player.
   std::vector<BatchJob> jobs_for(const std::string& input, const Input& opened,
@@ -44,7 +44,7 @@ class BatchPlan {
 
   std::vector<std::string> inputs_;
   std::string folder_;
-  std::string extension_ = "mp4";
+  std::optional<std::string> extension_;
   std::vector<Part> excerpts_;
   std::optional<double> scene_threshold_;
 };

@@ -48,7 +48,7 @@ ExitStatus run(const TranscodeFlags& flags) {
   std::string& encoder = options.writer.encoder;
   if (options.reader.backend == Backend::hardware && encoder == "auto") encoder = "gpu";
   // With no device named, transcode() finds the same context by itself, after it has opened the files.
-  // The CUDA encoder runs on six streams.
+  // The CUDA encoder runs on seven streams.
   ContextStart context(flags.reading, 8);
   if (flags.reading.device) options.reader.context = context.get();
   bool has_begun = flags.reading.device.has_value();

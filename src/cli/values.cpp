@@ -119,8 +119,8 @@ double parse_seconds(const std::string& text) {
 TimeOrigin parse_time_origin(const std::string& text) {
   const std::string word = lower_case(text);
   if (word == "player") return TimeOrigin::player;
-  if (word == "first-frame") return TimeOrigin::first_frame;
-  if (word == "file-clock") return TimeOrigin::file_clock;
+  if (word == "first-frame" || word == "first_frame") return TimeOrigin::first_frame;
+  if (word == "file-clock" || word == "file_clock") return TimeOrigin::file_clock;
   reject(text, "player, first-frame or file-clock");
 }
 

@@ -132,7 +132,8 @@ double RateControl::wanted_qp(const Group& group, const Balance& balance) const 
   }
   const double qp = std::clamp(average_qp(group, balance), 0.0, highest);
   if (history_.below < 0.5) return qp;
-  // Below its reference's QP a picture refines all of it at once, so the QP falls slowly unless bits are spare.
+  // Below its reference's QP a picture refines all of it at once, so the QP falls slowly unless bits are
+  // spare.
   const double last = attempts_.empty() ? read_qp_ : attempts_.back().wanted_qp;
   const double spare_seconds = std::clamp(-balance.debt / group.anchor().rates.average, 0.0, 0.5);
   const double fall = 0.1 + 3 * static_cast<double>(group.pictures.size()) / frame_rate;

@@ -19,7 +19,7 @@ namespace {
 constexpr double lead_seconds = 1;
 constexpr std::int64_t max_floats = std::int64_t{1} << 31;
 
-void validate_stretch(const AudioOptions& options) {
+void validate_stretch(const ReadAudioOptions& options) {
   const auto is_time = [](std::optional<double> seconds) { return std::abs(seconds.value_or(0)) < 1e10; };
   if (!is_time(options.start_seconds) || !is_time(options.end_seconds))
     fail(ErrorCode::invalid_argument, "the start and the end must be finite times in seconds");
@@ -64,7 +64,7 @@ std::optional<Packet> read_from(Demuxer& demuxer, const Track& track, double sec
 /// The samples that are asked for, filled in by their times.
 class Stretch {
  public:
-  Stretch(AudioFormat format, const AudioOptions& options) : options_(options), result_{format} {
+  Stretch(AudioFormat format, const ReadAudioOptions& options) : options_(options), result_{format} {
     if (options.start_seconds) begin_at(*options.start_seconds);
   }
 
@@ -105,13 +105,13 @@ class Stretch {
     if (floats > std::ssize(result_.samples)) result_.samples.resize(floats);
   }
 
-  const AudioOptions& options_;
+  const ReadAudioOptions& options_;
   AudioSamples result_;
   std::optional<std::int64_t> first_;  // The number of the first sample, on the file's clock.
   bool is_full_ = false;
 };
 
-AudioSamples decode_stretch(Demuxer& demuxer, const AudioOptions& options) {
+AudioSamples decode_stretch(Demuxer& demuxer, const ReadAudioOptions& options) {
   if (demuxer.live() && !options.end_seconds)
     fail(ErrorCode::invalid_argument, "it is live, so its sound needs an end");
   const Track track = chosen_audio(demuxer, options.track);
@@ -159,7 +159,7 @@ void validate_audio_format(const AudioFormat& format) {
 
 }  // namespace detail
 
-AudioSamples read_audio(const Input& input, const AudioOptions& options) {
+AudioSamples read_audio(const Input& input, const ReadAudioOptions& options) {
   detail::validate_stretch(options);
   Demuxer demuxer(input, {.stop = options.stop});
   return detail::naming(demuxer.name(), [&] { return detail::decode_stretch(demuxer, options); });

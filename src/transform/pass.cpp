@@ -71,12 +71,12 @@ double peak_nits(const Plan& plan) {
 }
 
 /// Brings the source's values from their stated range to the usual one.
-Affine from_source_range(const Plan& plan) {
-  const double span = plan.source_range[1] - plan.source_range[0];
+Affine from_value_range(const Plan& plan) {
+  const double span = plan.value_range[1] - plan.value_range[0];
   Affine map;
   for (int index = 0; index < 4; ++index) {
     map.rows[index][index] = 1 / span;
-    map.rows[index][4] = -plan.source_range[0] / span;
+    map.rows[index][4] = -plan.value_range[0] / span;
   }
   return map;
 }
@@ -84,7 +84,7 @@ Affine from_source_range(const Plan& plan) {
 ToneMapping tone_mapping_for(const Plan& plan) {
   ToneMapping tone{};
   tone.curve = plan.from.transfer == ColorTransfer::pq ? Curve::pq : Curve::hlg;
-  const Affine to_rgb = to_rgba(plan.source.format, plan.from) * from_source_range(plan);
+  const Affine to_rgb = to_rgba(plan.source.format, plan.from) * from_value_range(plan);
   const Affine to_bt709 = to_bt709_primaries(plan.from.primaries);
   for (int row = 0; row < 3; ++row) {
     std::copy_n(to_rgb.rows[row].begin(), 3, tone.to_rgb[row]);
@@ -258,9 +258,9 @@ int pitch_of(const Plane& plane) {
 
 Affine last_step(const Plan& plan) {
   if (!plan.tone_maps)
-    return conversion(plan.source.format, plan.from, plan.target.format, plan.to) * from_source_range(plan);
+    return conversion(plan.source.format, plan.from, plan.target.format, plan.to) * from_value_range(plan);
   Affine scale_alpha;
-  scale_alpha.rows[3] = (to_rgba(plan.source.format, plan.from) * from_source_range(plan)).rows[3];
+  scale_alpha.rows[3] = (to_rgba(plan.source.format, plan.from) * from_value_range(plan)).rows[3];
   return from_rgba(plan.target.format, plan.to) * scale_alpha;
 }
 

@@ -200,7 +200,7 @@ void validate(const TransformOptions& options) {
           "the mean and deviation must be finite, and the deviation not 0");
   require(!normalizes(options) || (options.format && is_float(options.format->sample)),
           "a mean or deviation needs a floating-point format, such as rgb_planar:f16");
-  const float span = options.source_range[1] - options.source_range[0];
+  const float span = options.value_range[1] - options.value_range[0];
   require(span > 0 && std::isnormal(span), "a range of values must be finite, with the lower end first");
   if (options.overlay) {
     require(static_cast<bool>(options.overlay->picture), "the overlay has no picture");
@@ -233,9 +233,9 @@ Plan make_plan(const PictureDescription& source, const TransformOptions& options
   plan.dithers = options.dither && !is_float(format.sample) && !is_float(source.format.sample) &&
                  bit_depth(format.sample) < bit_depth(source.format.sample);
   plan.clamps = !is_float(format.sample) || !is_float(source.format.sample);
-  if (is_float(source.format.sample)) plan.source_range = options.source_range;
+  if (is_float(source.format.sample)) plan.value_range = options.value_range;
   plan.adds_to_values =
-      options.overlay || normalizes(options) || plan.source_range != std::array<float, 2>{0, 1};
+      options.overlay || normalizes(options) || plan.value_range != std::array<float, 2>{0, 1};
   choose_color(plan, options);
 
   Appearance& appearance = plan.target.appearance;

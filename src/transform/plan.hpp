@@ -28,7 +28,7 @@ struct Plan {
   bool clamps = true;           ///< To the sample type's range, which for floating point is 0 to 1.
   bool moves_chroma = false;    ///< Each subsampled chroma sample of the output is one of the source.
   bool adds_to_values = false;  ///< There is an overlay, a mean, a deviation or a source range.
-  std::array<float, 2> source_range = {0, 1};
+  std::array<float, 2> value_range = {0, 1};
 
   /// Whether a value means the same colour in the source and in the target, apart from its depth.
   bool keeps_color() const;

@@ -68,7 +68,7 @@ WriterEncoding::WriterEncoding(const WriterOptions& options, std::optional<Trans
       container_(muxer.container()),
       segmenting_(Container::of(muxer).segmenting()),
       watch_(name_, options.value_range) {
-  validate(TransformOptions{.source_range = options.value_range});
+  validate(TransformOptions{.value_range = options.value_range});
   encoder_options_.stop = stop_.get_token();
 }
 

@@ -120,7 +120,7 @@ TransformOptions FrameFitter::options_for(const Encoder& encoder, bool has_first
                                                                 .fit = Fit::letterbox,
                                                                 .pixel_aspect = coded.pixel_aspect};
   options.format = encoder.input_format();
-  options.source_range = value_range_;
+  options.value_range = value_range_;
   options.tone_map = is_hdr(coded.color.transfer) ? ToneMap::off : ToneMap::on;
   if (!lacks_chroma_planes(encoder.input_format())) {
     // What a player assumes of untagged video follows from the first size, and holds for all frames.

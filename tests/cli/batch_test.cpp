@@ -100,6 +100,7 @@ TEST_P(BatchCommand, NeverReplacesAnInputOrWritesOneNameTwice) {
   EXPECT_TRUE(ends_with(batch({path, folder / "a.mkv"}), 2, "inputs 1 and 2 are both named 'a'"));
   EXPECT_TRUE(ends_with(batch({path, "--excerpts", "2-1"}), 2, "ends after it starts"));
   EXPECT_TRUE(ends_with(batch({path, "--scenes", "0.1", "--start", "1"}), 2, "do not go with --start"));
+  EXPECT_TRUE(ends_with(batch({path, "--container", "mkv"}), 2, "--container needs --extension"));
   EXPECT_TRUE(ends_with(cuvio({"batch", path}), 2, "with -o"));
 }
 

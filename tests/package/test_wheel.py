@@ -5,6 +5,7 @@ import http.server
 import importlib.metadata
 import importlib.util
 import json
+import socket
 import ssl
 import subprocess
 import sys
@@ -68,6 +69,14 @@ def test_pytorch_takes_the_frames(fade: Path) -> None:
 def test_the_program_transcodes(fade: Path, name: str) -> None:
     program("transcode", fade, fade.with_name(name), "--size", "240x144")
     assert np.allclose(levels_of(fade.with_name(name)), LEVELS, atol=4)
+
+
+@pytest.mark.parametrize("scheme", ["rtmp", "rtmps", "tcp"])
+def test_it_has_the_protocols_that_send(fade: Path, scheme: str) -> None:
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(cuvio.Error, match="refused"):
+            cuvio.transcode(fade, f"{scheme}://127.0.0.1:{deaf.getsockname()[1]}/live/key")
 
 
 def test_the_selftest_passes() -> None:

@@ -66,7 +66,7 @@ TEST_F(ReadAudio, ChoosesAndMixesTracks) {
   make(
       "-f lavfi -i aevalsrc=0.1:d=0.1 -f lavfi -i aevalsrc=0.5|0.3:d=0.1 -map 0 -map 1 -c:a pcm_f32le "
       "-disposition:0 0 -disposition:1 default @a.mka");
-  const auto first_samples = [&](const AudioOptions& options) {
+  const auto first_samples = [&](const ReadAudioOptions& options) {
     const AudioSamples audio = read_audio(folder_ / "a.mka", options);
     return std::vector(audio.samples.begin(), audio.samples.begin() + audio.format.channels);
   };
@@ -84,7 +84,8 @@ TEST_F(ReadAudio, NamesDamageAndMistakes) {
   EXPECT_EQ(read_audio(folder_ / "cut.m4a", {.end_seconds = 1, .strict = true}).samples.size(), 44100U);
   EXPECT_LT(read_audio(folder_ / "cut.m4a").samples.size(), 2 * 44100U);
   EXPECT_TRUE(log.has("cut.m4a: it is cut off"));
-  const auto refuses = [&](const char* name, const AudioOptions& options, ErrorCode code, const char* words) {
+  const auto refuses = [&](const char* name, const ReadAudioOptions& options, ErrorCode code,
+                           const char* words) {
     return throws(code, words, [&] { read_audio(folder_ / name, options); });
   };
   EXPECT_TRUE(refuses("cut.m4a", {.strict = true}, ErrorCode::invalid_data, "cut.m4a: it is cut off"));

@@ -202,10 +202,10 @@ TEST_P(Transforms, ReadAndWriteBfloat16AndTakeASourcesRange) {
   // The wide picture is shrunk in two steps.
   for (const Frame& source : {narrow, transformed(narrow, {.width = 6000, .height = 4, .format = floats})}) {
     const Bytes rgb = bytes_of(
-        transformed(source, {.width = 2, .height = 2, .format = formats::rgb, .source_range = {-1, 1}}));
+        transformed(source, {.width = 2, .height = 2, .format = formats::rgb, .value_range = {-1, 1}}));
     EXPECT_EQ(Bytes(rgb.begin(), rgb.begin() + 3), (Bytes{0, 191, 192}));
   }
-  const Frame same_format = transformed(flat(floats, 2, 2, {0, 51, 255}), {.source_range = {0, 255}});
+  const Frame same_format = transformed(flat(floats, 2, 2, {0, 51, 255}), {.value_range = {0, 255}});
   EXPECT_NEAR(components_of(same_format)[1].at(0, 0), 0.2, 1e-6);
 }
 
