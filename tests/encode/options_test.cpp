@@ -60,6 +60,14 @@ TEST(EncoderOptions, ANamedEncoderMustExistAndAgree) {
                      [] { open({.codec = Codec::hevc, .encoder = "libx264"}); }));
 }
 
+TEST(EncoderOptions, X265DoesNotPropagateInPicturesThatWouldCorruptItsHeap) {
+  for (const int width : {48, 50}) {
+    // x265 writes its settings into the stream's header.
+    const Bytes header = open({.encoder = "libx265"}, {width, 64, formats::nv12, {25, 1}}).track().extradata;
+    EXPECT_EQ(std::string(header.begin(), header.end()).find(" no-cutree") != std::string::npos, width == 48);
+  }
+}
+
 TEST(EncoderOptions, TheBackEndsHaveNames) {
   EXPECT_EQ(open({.encoder = "auto"}).backend().fallback_reason, open({}).backend().fallback_reason);
   const Encoder software = open({.codec = Codec::hevc, .encoder = "Software"});

@@ -109,6 +109,8 @@ void translate_x264(Translation& job) {
 void translate_x265(Translation& job) {
   const std::string list = "x265-params";
   job.append(list, "log-level=none:open-gop=0");
+  // x265's propagation writes past a buffer if a row has fewer than four blocks of 16 pixels.
+  if (job.encoder.width <= 48) job.append(list, "cutree=0");
   // x265 refuses a lookahead that is no longer than its run of B-frames, so the one that is unset gives way.
   const Compression& compression = job.compression;
   if (compression.lookahead && !compression.b_frames) {
