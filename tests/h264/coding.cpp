@@ -76,7 +76,10 @@ testing::AssertionResult decodes_exactly(const Context& context, const Scene& sc
   const ContextGuard guard(context);
   h264::Configuration configuration = detail::configure_cuda(
       detail::settings_for(video_of(scene), {.context = context, .compression = compression}));
-  if (halves == Halves::avoided) configuration.parameters.b_halves_bits = 2000;
+  if (halves == Halves::avoided) {
+    configuration.parameters.b_halves_bits = 2000;
+    configuration.parameters.b_references = 1;
+  }
   std::vector<Bytes> expected(scene.frames);
   configuration.inspect = [&](const h264::Inspection& seen) {
     expected[seen.number] = as_nv12(context, scene, seen);

@@ -22,8 +22,8 @@ Encoder open_encoder(const Context& context, const Scene& scene, const Compressi
 Coded encode(Encoder& encoder, const std::vector<Frame>& frames);
 Coded encode(const Context& context, const Scene& scene, const Compression& compression = {});
 
-/// OpenH264 misreads some B macroblocks, in x264's streams too: mostly those that are split in halves. So it
-/// judges B pictures only if the encoder avoids those.
+/// OpenH264 misreads some B macroblocks, in x264's streams too: mostly those that are split in halves, and
+/// rarely those with several references on a side. So it judges B pictures only if the encoder avoids both.
 enum class Halves { used, avoided };
 
 /// Whether all decoders give exactly the pictures that the encoder reconstructed.
