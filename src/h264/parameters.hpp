@@ -21,7 +21,7 @@ struct Parameters {
   int beta_offset = 0;
 
   // Each macroblock's quantiser.
-  int quality_offset = 80;  ///< From the quality to the QP of a block that nothing refers to.
+  int quality_offset = 88;  ///< From the quality to the QP of a block that nothing refers to.
   int key_offset = -8;
   int blind_key_offset = -80;  ///< For a key frame that is coded before the pictures after it are planned.
   int b_offset = 12;
@@ -93,7 +93,7 @@ struct Parameters {
   int split_bits = 320;         ///< No partition is tried where the whole costs less than this.
   int halves_margin_bits = 64;  ///< Nor halves, where quadrants cost this much more than the whole.
   int intra_trial_bits = 200;   ///< Nor intra prediction, where inter prediction costs less.
-  int intra_chain = 16;         ///< More intra macroblocks wait for one another only where each costs
+  int intra_chain = 10;         ///< More intra macroblocks wait for one another only where each costs
   int long_chain_share = 80;    ///< this share of an inter one.
   int intra_stretch = 2;  ///< A warp codes the runs of intra macroblocks that start in so many, up to 31.
   int small_intra_bits = 400;   ///< Nor 4x4 prediction, where 8x8 costs less.
@@ -109,6 +109,7 @@ struct Parameters {
   int filter_weight = 112;
   int filter_limit = 160;   ///< The squared difference at which a pixel's weight is 0, at QP 28.
   int filter_growth = 128;  ///< How far that follows the square of the step.
+  int filter_fading = 384;  ///< The same below QP 28, where grain is meant to be kept.
   int filter_step = 1;      ///< The first step of the quadrants' vectors; 0 moves whole macroblocks.
   int filter_search_offset = 96;
   int filter_block_share = 232;  ///< How much of that difference is the block's, and not the pixel's.

@@ -7,7 +7,7 @@ Parameters preset_parameters(int level) {
   if (level <= 3) {
     parameters.b_passes = 1;
     parameters.b_split_bits = 1600;
-    parameters.intra_chain = 12;
+    parameters.intra_chain = 8;
     parameters.b_tile = 17;
   }
   if (level <= 2) {
@@ -16,14 +16,16 @@ Parameters preset_parameters(int level) {
     parameters.search_rounds = 1;
     parameters.joint_rounds = 0;
     parameters.b_split_bits = 10'000;
-    parameters.intra_chain = 10;
+    parameters.intra_chain = 6;
     parameters.intra_trial_bits = 400;
     parameters.long_chain_share = 48;
   }
   if (level <= 1) {
     parameters.b_settled_bits = 160;
+    parameters.groups_in_flight = 6;
     parameters.b_cost_share = 160;
-    parameters.intra_chain = 4;
+    parameters.tile = parameters.b_tile = 9;
+    parameters.intra_chain = 2;
     parameters.intra_trial_bits = 1200;
     parameters.small_intra = 0;
     parameters.long_chain_share = 0;
@@ -64,7 +66,7 @@ Parameters for_low_latency(Parameters parameters) {
   parameters.b_frames = 0;
   parameters.lookahead = 0;
   parameters.foresight = 12;
-  parameters.quality_offset = 90;
+  parameters.quality_offset = 92;
   parameters.blind_key_offset = -112;
   parameters.filter_reach = 0;
   return parameters;

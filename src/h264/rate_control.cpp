@@ -126,8 +126,10 @@ bool RateControl::buffer_holds(const Group& group, Balance balance, double qp) c
 double RateControl::wanted_qp(const Group& group, const Balance& balance) const {
   const double frame_rate = std::clamp(configuration_.video.frame_rate.value(), 1.0, 100.0);
   if (group.anchor().rates.average == 0) {
+    // x264 keeps grain at high qualities, for which finer quantisers are needed here.
+    const double for_grain = std::clamp((23 - configuration_.quality) / 4, 0.0, 1.5);
     // As in x264, frames that are shown for less time get fewer bits.
-    return configuration_.quality + configuration_.parameters.quality_offset / 16.0 +
+    return configuration_.quality + configuration_.parameters.quality_offset / 16.0 - for_grain +
            2.4 * std::log2(frame_rate / 25);
   }
   const double qp = std::clamp(average_qp(group, balance), 0.0, highest);

@@ -78,8 +78,9 @@ CUVIO_WARP_CODE void filter(const Common& common, const FilterJob& job, int bloc
   const Spectrum source = negated_spectrum(own.luma);
   const Target target =
       target_at(parameters, job.qp - 16 * parameters.filter_search_offset, parameters.mode_lambda);
-  const int limit =
-      times_power_of_2(parameters.filter_limit, (job.qp - 28 * 256) * parameters.filter_growth / (3 * 256));
+  const int coarseness = job.qp - 28 * 256;
+  const int growth = coarseness < 0 ? parameters.filter_fading : parameters.filter_growth;
+  const int limit = times_power_of_2(parameters.filter_limit, coarseness * growth / (3 * 256));
   const int scale = 4096 / clamped(limit, 1, 250);
 
   PerLane<Average<8>> luma;
