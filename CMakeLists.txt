@@ -9,6 +9,7 @@ option(CUVIO_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(CUVIO_BUILD_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(CUVIO_INSTALL "Install cuvio with the rest of the build" ${PROJECT_IS_TOP_LEVEL})
 option(CUVIO_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
+option(CUVIO_JOIN_SOURCES "Compile each folder of the library as one unit, which speeds a clean build up" ON)
 option(CUVIO_QUICK_BUILD "Precompile the standard headers, and leave the test suites unoptimised" OFF)
 set(CUVIO_SANITIZE "" CACHE STRING "address for AddressSanitizer and UBSan, or thread for ThreadSanitizer")
 

@@ -53,6 +53,7 @@ endforeach()
 
 if(CUVIO_BUILD_PROGRAM)
   precompile(HEADERS ${standard_headers} <fmt/format.h> TARGETS cuvio_program)
+  set_target_properties(cuvio_program PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   # CLI11 and the JSON library take longest to optimise, and run for a moment.
   set_source_files_properties(src/cli/command.cpp src/cli/info.cpp src/cli/selftest_report.cpp
     TARGET_DIRECTORY cuvio_program PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
@@ -81,6 +82,7 @@ if(CUVIO_BUILD_TESTS)
   endforeach()
 
   set_property(TARGET ${suites} APPEND PROPERTY COMPILE_OPTIONS -O0)
+  set_target_properties(${suites} ${helpers} ${doubles} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   # Each suite links the whole library.
   include(CheckLinkerFlag)
   check_linker_flag(CXX -fuse-ld=lld CUVIO_HAS_LLD)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <charconv>
 
 #include "base/text.hpp"
 
@@ -101,6 +102,20 @@ std::string with_urls_masked(std::string_view text) {
     text.remove_prefix(end);
   }
   return masked.append(text);
+}
+
+std::string unescaped(std::string_view text, std::string_view kept) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    unsigned char code = 0;
+    const char* const digits = text.data() + at + 1;
+    const bool is_escape = text[at] == '%' && at + 2 < text.size() &&
+                           std::from_chars(digits, digits + 2, code, 16).ptr == digits + 2 && code != 0 &&
+                           kept.find(static_cast<char>(code)) == std::string_view::npos;
+    plain += is_escape ? static_cast<char>(code) : text[at];
+    if (is_escape) at += 2;
+  }
+  return plain;
 }
 
 }  // namespace cuvio::detail

@@ -18,4 +18,7 @@ std::string without_secrets(std::string_view url);
 /// The same for each URL in a line of text.
 std::string with_urls_masked(std::string_view text);
 
+/// Undoes percent escapes, but for those of a null byte and of the characters in `kept`.
+std::string unescaped(std::string_view text, std::string_view kept = "");
+
 }  // namespace cuvio::detail

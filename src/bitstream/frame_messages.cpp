@@ -27,8 +27,6 @@ bool take(ByteSpan& bytes, std::string_view prefix) {
   return true;
 }
 
-void append(ByteSpan bytes, ByteVector& out) { out.insert(out.end(), bytes.begin(), bytes.end()); }
-
 void read_captions(ByteSpan data, FrameProperties& frame) {
   if (!take(data, atsc_captions) || data.size() < 2 || (data[0] & captions_are_present) == 0) return;
   const std::size_t triples = std::min(data[0] & most_triples, (data.size() - 2) / caption_triple_bytes);

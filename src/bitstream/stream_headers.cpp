@@ -55,8 +55,6 @@ bool names_x264_build(const SeiMessage& message) {
 
 bool starts_with_start_code(ByteSpan data) { return BitReader(data).bits(24) == 1; }
 
-void append(ByteSpan bytes, ByteVector& out) { out.insert(out.end(), bytes.begin(), bytes.end()); }
-
 }  // namespace
 
 StreamHeaders::StreamHeaders(const Track& track) : codec_(codec_id_of(track)) {

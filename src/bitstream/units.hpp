@@ -11,6 +11,8 @@ namespace cuvio::detail {
 
 using ByteVector = std::vector<std::uint8_t>;
 
+inline void append(ByteSpan bytes, ByteVector& out) { out.insert(out.end(), bytes.begin(), bytes.end()); }
+
 /// How units are delimited: by a length field of this many bytes, or with 0 by start codes.
 struct Framing {
   int length_bytes = 0;

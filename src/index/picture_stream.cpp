@@ -8,7 +8,7 @@ namespace cuvio::detail {
 namespace {
 
 // Leading pictures that go on for longer than this mean that the picture order was misread.
-constexpr std::size_t max_held = 96;
+constexpr std::size_t max_held_pictures = 96;
 
 }  // namespace
 
@@ -63,8 +63,8 @@ void PictureStream::watch_for_leading_pictures(const Picture& picture) {
   } else if (picture.shown) {
     ++trailing_;
   }
-  if (held_.size() > max_held) held_.front().picture.entry = Entry::inexact;
-  if (held_.size() > max_held || trailing_ >= scanner_->leading_horizon()) settle_entry();
+  if (held_.size() > max_held_pictures) held_.front().picture.entry = Entry::inexact;
+  if (held_.size() > max_held_pictures || trailing_ >= scanner_->leading_horizon()) settle_entry();
 }
 
 void PictureStream::settle_entry() {

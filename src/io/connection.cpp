@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <thread>
 
 #include "base/fail.hpp"
@@ -29,21 +28,6 @@ constexpr int datagram_bytes = 7 * 188;  // The most packets of MPEG-TS that fit
 const Scheme* find_scheme(std::string_view url) {
   const auto* const found = std::ranges::find(schemes, scheme_of(url), &Scheme::name);
   return found != schemes.end() ? found : nullptr;
-}
-
-std::string unescaped(std::string_view text) {
-  std::string plain;
-  for (; !text.empty(); text.remove_prefix(1)) {
-    unsigned char letter = text[0];
-    const bool may_be_escape = letter == '%' && text.size() >= 3;
-    unsigned char value = 0;
-    if (may_be_escape && std::from_chars(&text[1], &text[1] + 2, value, 16).ptr == &text[1] + 2) {
-      letter = value;
-      text.remove_prefix(2);
-    }
-    plain += static_cast<char>(letter);
-  }
-  return plain;
 }
 
 /// FFmpeg prints an SRT URL when it fails, so the secret parameters are given to it as options instead.

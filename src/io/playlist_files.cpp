@@ -1,10 +1,10 @@
 #include "io/playlist_files.hpp"
 
-#include <charconv>
 #include <fstream>
 #include <set>
 #include <string_view>
 
+#include "base/url.hpp"
 #include "ffmpeg/av.hpp"
 
 extern "C" {
@@ -15,20 +15,6 @@ namespace cuvio::detail {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string unescaped(std::string_view text) {
-  std::string plain;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    unsigned char code = 0;
-    const char* const digits = text.data() + at + 1;
-    const bool is_escape = text[at] == '%' && at + 2 < text.size() &&
-                           std::from_chars(digits, digits + 2, code, 16).ptr == digits + 2 && code != 0 &&
-                           code != '/';
-    plain += is_escape ? static_cast<char>(code) : text[at];
-    if (is_escape) at += 2;
-  }
-  return plain;
-}
 
 /// What stands between `opening` and the next `closing`; empty if there is no such thing.
 std::string enclosed(const std::string& line, std::string_view opening, char closing) {
@@ -80,7 +66,7 @@ fs::path unescaped_file(const fs::path& named) {
   if (fs::exists(named, ignored)) return named;
   fs::path file;
   for (const fs::path& part : named)
-    file /= fs::exists(file / part, ignored) ? part.string() : unescaped(part.string());
+    file /= fs::exists(file / part, ignored) ? part.string() : unescaped(part.string(), "/");
   return file;
 }
 

@@ -14,7 +14,6 @@ namespace {
 constexpr int frame_samples = 1024;
 constexpr int low_complexity = 2;  // The audio object type.
 constexpr int max_filled_seconds = 10;
-constexpr std::int64_t max_samples = std::int64_t{1} << 60;
 
 // By their numbers in a configuration. These are the ones that the converter makes.
 constexpr int first_rate_number = 3;

@@ -22,7 +22,6 @@ constexpr int max_channels = 8;
 constexpr int max_source_channels = 64;
 constexpr int max_source_rate = 3'072'000;
 constexpr int aac_rates[] = {8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000};
-constexpr std::int64_t max_samples = std::int64_t{1} << 60;
 
 void free_fifo(AVAudioFifo** fifo) { av_audio_fifo_free(*fifo); }
 

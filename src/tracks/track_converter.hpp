@@ -9,6 +9,9 @@
 
 namespace cuvio::detail {
 
+/// A time further from 0 than this counts as unknown, so that no sum of times overflows.
+inline constexpr std::int64_t max_samples = std::int64_t{1} << 60;
+
 /// Makes a track that is not the video fit for a container.
 class TrackConverter {
  public:

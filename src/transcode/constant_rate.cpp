@@ -10,7 +10,7 @@ namespace cuvio::detail {
 namespace {
 
 // In seconds. A timestamp that is further from the last is a damaged one, and would take days to fill.
-constexpr double max_gap = 24 * 3600;
+constexpr double max_filled_seconds = 24 * 3600;
 
 constexpr double rounding = 1e-9;
 
@@ -46,7 +46,7 @@ bool ConstantRate::current_fills(std::int64_t tick) const {
   const double time = to_seconds(tick, period_);
   const double start = current_->seconds();
   const double end = next_ ? next_->seconds() : start + to_seconds(current_->duration, current_->time_base);
-  if (end - time > max_gap) {
+  if (end - time > max_filled_seconds) {
     fail(ErrorCode::invalid_data, "its timestamps leap by {:.0f} s, which no constant rate can fill",
          end - time);
   }
