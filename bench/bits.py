@@ -6,6 +6,7 @@ medium: -10% means a tenth fewer bits. Videos should be 8-bit 4:2:0, and not com
 """
 
 import argparse
+import csv
 import math
 import os
 import re
@@ -15,7 +16,8 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import pairwise, product
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from tools import Command, Tools
@@ -32,29 +34,59 @@ class Result:
     decibels: dict[str, float]
 
 
-def command_for(tools: Tools, encoder: str, video: Path, quality: int, out: Path) -> Command:
+Results = dict[tuple[str, str, int], Result]  # By encoder, the video's name and quality.
+
+
+def commands_for(tools: Tools, encoder: str, videos: list[Path], quality: int, folder: Path) -> list[Command]:
     """An encoder is "x264 PRESET" or "cuvio PRESET", with " live" after it for low latency."""
     program, preset, *live = encoder.split()
     if program == "x264":
         tuning = ["-tune", "zerolatency", "-threads", "1"] if live else []
-        return tools.ffmpeg_command(
-            "-i", video, "-an", "-c:v", "libx264", "-preset", preset, *tuning, "-crf", str(quality), out
-        )
+        options = ["-an", "-c:v", "libx264", "-preset", preset, *tuning, "-crf", str(quality)]
+        return [tools.ffmpeg_command("-i", video, *options, folder / f"{video.stem}.mp4") for video in videos]
+    # The driver takes longer to start than a short video takes to encode.
     tuning = ["--tune", "low_latency"] if live else []
     options = ["--encoder", "cuda", "--preset", preset, *tuning, "--quality", str(quality), "-q"]
-    return [tools.cuvio, "transcode", video, out, *options]
+    return [[tools.cuvio, "batch", *videos, "-o", folder, *options]]
 
 
-def code_and_score(tools: Tools, encoder: str, video: Path, quality: int) -> Result:
-    with tempfile.TemporaryDirectory() as scratch:
-        out = Path(scratch, "out.h264")
-        tools.output(command_for(tools, encoder, video, quality, out))
-        by_number = "settb=1,setpts=N"
-        graph = f"[0:v]{by_number},split[a][b];[1:v]{by_number},split[c][d];[a][c]ssim;[b][d]psnr"
-        scoring: Command = [tools.ffmpeg, "-nostdin", "-xerror", "-i", out, "-i", video, "-lavfi", graph]
-        log = subprocess.run([*scoring, "-f", "null", "-"], capture_output=True, text=True, check=True).stderr
-        scores = {name: float(re.findall(pattern, log)[-1]) for name, pattern in MEASURES.items()}
-        return Result(out.stat().st_size, scores)
+def score(tools: Tools, coded: Path, video: Path) -> Result:
+    by_number = "settb=1,setpts=N"
+    graph = f"[0:v]{by_number},split[a][b];[1:v]{by_number},split[c][d];[a][c]ssim;[b][d]psnr"
+    scoring: Command = [tools.ffmpeg, "-nostdin", "-xerror", "-i", coded, "-i", video, "-lavfi", graph]
+    log = subprocess.run([*scoring, "-f", "null", "-"], capture_output=True, text=True, check=True).stderr
+    scores = {name: float(re.findall(pattern, log)[-1]) for name, pattern in MEASURES.items()}
+    packets = tools.output(
+        tools.ffmpeg_command("-i", coded, "-map", "v", "-c", "copy", "-f", "framecrc", "-")
+    )
+    return Result(sum(int(line.split(",")[4]) for line in packets.splitlines() if line[0] != "#"), scores)
+
+
+def code_and_score(tools: Tools, encoder: str, videos: list[Path], quality: int) -> Results:
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(tools.output, commands_for(tools, encoder, videos, quality, Path(scratch))))
+        scores = pool.map(lambda video: score(tools, Path(scratch, f"{video.stem}.mp4"), video), videos)
+        return {(encoder, video.stem, quality): each for video, each in zip(videos, scores, strict=True)}
+
+
+def load(table: Path) -> Results:
+    rows = csv.reader(table.read_text().splitlines() if table.exists() else [], delimiter="\t")
+    return {
+        (encoder, name, int(quality)): Result(int(size), dict(zip(MEASURES, map(float, scores), strict=True)))
+        for encoder, name, quality, size, *scores in rows
+    }
+
+
+def curves_of(tools: Tools, encoder: str, videos: list[Path], table: Path) -> list[list[Result]]:
+    """One for each video. What the table lacks is measured, and added to it."""
+    results = load(table)
+    missing = [q for q in QUALITIES if any((encoder, video.stem, q) not in results for video in videos)]
+    with ThreadPoolExecutor(len(QUALITIES)) as pool, table.open("a", newline="") as file:
+        for new in pool.map(partial(code_and_score, tools, encoder, videos), missing):
+            rows = ((*key, result.bytes, *result.decibels.values()) for key, result in new.items())
+            csv.writer(file, delimiter="\t").writerows(rows)
+            results |= new
+    return [[results[encoder, video.stem, quality] for quality in QUALITIES] for video in videos]
 
 
 def mean_log_size(results: list[Result], measure: str, low: float, high: float) -> float:
@@ -76,17 +108,12 @@ def log_gap(own: list[Result], anchor: list[Result], measure: str) -> float:
     return mean_log_size(own, measure, low, high) - mean_log_size(anchor, measure, low, high)
 
 
-def show_bits(tools: Tools, videos: list[Path], encoders: list[str]) -> None:
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        pending = {
-            (encoder, video): [pool.submit(code_and_score, tools, encoder, video, q) for q in QUALITIES]
-            for video, encoder in product(videos, [ANCHOR, *encoders])
-        }
-    results = {key: [future.result() for future in futures] for key, futures in pending.items()}
+def show_bits(tools: Tools, videos: list[Path], encoders: list[str], table: Path) -> None:
+    anchors = curves_of(tools, ANCHOR, videos, table)
     print(f"| encoder | {' | '.join(MEASURES)} | the worst video | SSIM at equal quality |")
     print("|---|--:|--:|--:|--:|--:|")
     for encoder in encoders:
-        pairs = [(results[encoder, video], results[ANCHOR, video]) for video in videos]
+        pairs = list(zip(curves_of(tools, encoder, videos, table), anchors, strict=True))
         gaps = [[log_gap(own, anchor, measure) for own, anchor in pairs] for measure in MEASURES]
         cells = [f"{math.expm1(gap):+.1%}" for gap in (*map(statistics.fmean, gaps), max(gaps[0] + gaps[1]))]
         shift = statistics.fmean(
@@ -94,18 +121,23 @@ def show_bits(tools: Tools, videos: list[Path], encoders: list[str]) -> None:
             for own, anchor in pairs
             for ours, theirs in zip(own, anchor, strict=True)
         )
-        print(f"| {encoder} | {' | '.join(cells)} | {shift:+.2f} dB |")
+        print(f"| {encoder} | {' | '.join(cells)} | {shift:+.2f} dB |", flush=True)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("videos", type=Path, nargs="+", metavar="VIDEO")
-    parser.add_argument("--encoders", nargs="+", default=ENCODERS, help=command_for.__doc__)
+    parser.add_argument("--encoders", nargs="+", default=ENCODERS, help=commands_for.__doc__)
+    parser.add_argument("--table", type=Path, help="keeps each result, and spares measuring it again")
     parser.add_argument("--bin", type=Path, default=Path(__file__).parent.parent / "build" / "bin")
     parser.add_argument("--ffmpeg", default="ffmpeg", help="the peer, and the judge")
     options = parser.parse_args()
+    if len({video.stem for video in options.videos}) < len(options.videos):
+        parser.error("the videos need different names")
     try:
-        show_bits(Tools(options.bin, options.ffmpeg, 1), options.videos, options.encoders)
+        with tempfile.TemporaryDirectory() as scratch:
+            table = options.table or Path(scratch, "results.tsv")
+            show_bits(Tools(options.bin, options.ffmpeg, 1), options.videos, options.encoders, table)
     except (OSError, RuntimeError, subprocess.SubprocessError) as error:
         print(error, file=sys.stderr)
         return 1

@@ -122,13 +122,16 @@ def test_graph_captures_survive_beside_reading_and_encoding(clip: Clip, tmp_path
         picture = torch.zeros((96, 160, 3), dtype=torch.uint8, device="cuda")
         target = torch.zeros((1, 96, 160, 3), dtype=torch.uint8, device="cuda")
 
+        def read_once():
+            with cuvio.VideoReader(sys.argv[1], size=(160, 96), engines=1) as video:
+                video.read([3], out=target)
+            with cuvio.VideoReader(sys.argv[1], size=(64, 64), engines=1, allocator="torch") as video:
+                return sum(1 for _ in video.batches(8))
+
         def read():
             batches = 0
             while not done.is_set():
-                with cuvio.VideoReader(sys.argv[1], size=(64, 64), allocator="torch") as video:
-                    batches += sum(1 for _ in video.batches(8))
-                with cuvio.VideoReader(sys.argv[1], size=(160, 96)) as video:
-                    video.read([3], out=target)
+                batches += read_once()
             return batches
 
         def encode():
@@ -139,6 +142,7 @@ def test_graph_captures_survive_beside_reading_and_encoding(clip: Clip, tmp_path
 
         values, side = torch.zeros(1000, device="cuda"), torch.cuda.Stream()
         values += 0
+        read_once()  # The first read of a process spoils a capture, within the driver.
         torch.cuda.synchronize()
         with ThreadPoolExecutor(2) as threads, torch.cuda.stream(side):
             others = [threads.submit(read), threads.submit(encode)]
