@@ -1,7 +1,7 @@
 // The CUDA encoder on frames that are on the card already: its speed, latency and memory, and what it leaves
 // to the application.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <future>

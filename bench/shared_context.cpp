@@ -2,7 +2,7 @@
 // Compares one shared context with a cuCtxCreate context for each stream, both through the library, and
 // prints a Markdown table. The clip should have 3000 frames or more. Each case runs in a fresh process.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 // Prints Transform's speed as Markdown, beside a device-to-device copy and NPP, and checks what it timed.
 // Usage: bench_transform [CLIP]     With a clip, it also measures what each transform costs a decode.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "interpreter.hpp"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -22,7 +23,7 @@ using namespace std::chrono_literals;
 std::atomic<bool> exiting{false};
 std::atomic<int> open_callbacks{0};
 
-bool on_main_thread() { return gettid() == getpid(); }
+bool on_main_thread() { return syscall(SYS_gettid) == getpid(); }
 
 [[noreturn]] void sleep_for_ever() {
   for (;;) pause();

@@ -19,12 +19,13 @@ class Notice(NamedTuple):
     text: str
 
 
-def from_conda(record: Path) -> Notice:
+def from_conda(record: Path, *more_texts: str) -> Notice:
     package = json.loads(record.read_text())
     info = Path(package["extracted_package_dir"], "info")
     texts = [
         path.read_text(errors="replace") for path in sorted(info.glob("licenses/**/*")) if path.is_file()
     ]
+    texts += more_texts
     recipe = next(path for name in ("meta", "rendered_recipe") for path in info.glob(f"recipe/{name}.yaml"))
     source = re.search(r"url:[\s-]+(\w+://\S+)", recipe.read_text())
     if not texts or source is None:
@@ -47,7 +48,9 @@ def notices(work: Path) -> Iterator[Notice]:
     for record in sorted(work.glob("libraries/conda-meta/*.json")):
         if record.name.rsplit("-", 2)[0] not in NOT_HELD:
             yield from_conda(record)
-    yield from map(from_conda, work.glob("tools/conda-meta/libstdcxx-devel_*.json"))
+    # This package has no file with its licence, whose runtime exception covers linking it statically.
+    header = next(work.glob("tools/lib/gcc/*/*/include/c++/vector")).read_text()
+    yield from_conda(next(work.glob("tools/conda-meta/libstdcxx-devel_*.json")), header.partition("/*")[0])
 
     nanobind = importlib.metadata.distribution("nanobind")
     texts = [file.read_text() for file in nanobind.files or [] if file.name.startswith("LICENSE")]

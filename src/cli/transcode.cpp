@@ -1,6 +1,6 @@
 #include "cuvio/transcode.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "cuvio/devices.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

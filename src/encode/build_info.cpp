@@ -1,6 +1,6 @@
 #include "cuvio/build_info.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cuvio/version.hpp"
 #include "driver/nvenc_library.hpp"

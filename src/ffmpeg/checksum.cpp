@@ -5,7 +5,7 @@ extern "C" {
 #include <libavutil/md5.h>
 }
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

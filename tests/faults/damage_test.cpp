@@ -1,6 +1,6 @@
 // Damaged and cut-off input.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 // Whatever a file lacks is counted, is warned of, and fails strict reading.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

@@ -1,6 +1,6 @@
 // A pooled decoder goes from one video to the next, and must take no picture along.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

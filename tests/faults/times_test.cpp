@@ -1,6 +1,6 @@
 // A local fault in a file leaves the times of all that is far from it as they were.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

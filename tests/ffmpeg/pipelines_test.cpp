@@ -1,6 +1,6 @@
 // FFmpeg's own CUDA decoder and filters, joined to the library's stages.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cuvio/cuvio.hpp"
 #include "ffmpeg/bridge.hpp"

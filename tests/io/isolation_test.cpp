@@ -1,6 +1,6 @@
 // Local inputs stay local, and remote ones remote.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 

@@ -1,6 +1,6 @@
 #include "cuvio/limits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <cstring>

@@ -2,7 +2,7 @@
 // and on the host by running their code there. Outputs are poisoned, and all that lies between their rows has
 // to stay so.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

@@ -1,6 +1,6 @@
 // What a file has beside its frames is kept, wherever it is stored, or a message names it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cuvio/transcode.hpp"
 #include "demux/subtitle_index.hpp"

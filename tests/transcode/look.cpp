@@ -1,6 +1,6 @@
 #include "transcode/look.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <stdexcept>

@@ -1,6 +1,6 @@
 #include "mux/hls/codecs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <span>

@@ -1,6 +1,6 @@
 #include "mux/hls/playlists.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
