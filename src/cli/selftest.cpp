@@ -79,12 +79,24 @@ double seconds_of(Work&& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+/// An FFmpeg under the LGPL has none.
+bool has_software_for_hevc() {
+  try {
+    const Encoder encoder({64, 64, formats::nv12, {30, 1}},
+                          {.context = Context::cpu(), .codec = Codec::hevc, .backend = Backend::software});
+    return true;
+  } catch (const Error& error) {
+    return error.code() != ErrorCode::unsupported;
+  }
+}
+
 /// Every format that NVENC has. Without NVENC, H.264 and HEVC in software, which still try NVDEC.
 std::vector<Trial> trials_for(const EncoderCapabilities& nvenc) {
-  if (nvenc.codecs.empty()) {
-    return {{Codec::h264, formats::nv12, Backend::software}, {Codec::hevc, formats::nv12, Backend::software}};
-  }
   std::vector<Trial> trials;
+  if (nvenc.codecs.empty()) {
+    trials.push_back({Codec::h264, formats::nv12, Backend::software});
+    if (has_software_for_hevc()) trials.push_back({Codec::hevc, formats::nv12, Backend::software});
+  }
   for (const EncoderCapability& card : nvenc.codecs) {
     trials.push_back({card.codec, formats::nv12, Backend::hardware});
     if (card.ten_bit) trials.push_back({card.codec, formats::p010, Backend::hardware});

@@ -125,7 +125,7 @@ def test_it_lives_beside_another_ffmpeg(fade: Path, other: str, other_first: boo
         sys.setdlopenflags(os.RTLD_NOW | os.RTLD_GLOBAL)  # Each sees the other's symbols.
         import {f"{other}, cuvio" if other_first else f"cuvio, {other}"}
         path = sys.argv[1] + ".mkv"
-        assert cuvio.transcode(sys.argv[1], path, backend="software").outputs[0].encoder.name == "libopenh264"
+        assert cuvio.transcode(sys.argv[1], path, encoder="software").outputs[0].encoder.name == "libopenh264"
         assert {COUNTS[other]} == len(list(cuvio.VideoReader(path))) == {len(LEVELS)}
     """
     subprocess.run([sys.executable, "-c", code, fade], check=True)
