@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "base/log.hpp"
 #include "base/packet_times.hpp"
 #include "cuvio/demuxer.hpp"
+#include "index/detours.hpp"
 #include "tracks/late_audio.hpp"
+#include "tracks/sound_clock.hpp"
 #include "tracks/track_converter.hpp"
 
 namespace cuvio {
@@ -43,12 +46,14 @@ Track chosen_audio(Demuxer& demuxer, std::optional<int> index) {
   return audio.front();
 }
 
+/// Only these have an index by which a seek lands on exact times.
+bool has_exact_index(const Demuxer& demuxer) {
+  return demuxer.container().starts_with("mov,") || demuxer.container().starts_with("matroska,");
+}
+
 /// The track's first packet, or one that is at least that early.
 std::optional<Packet> read_from(Demuxer& demuxer, const Track& track, double seconds) {
-  // Only these have an index by which a seek lands on exact times.
-  const bool has_index =
-      demuxer.container().starts_with("mov,") || demuxer.container().starts_with("matroska,");
-  if (!has_index || !demuxer.seekable() || !(seconds > track.start_seconds.value_or(0)))
+  if (!has_exact_index(demuxer) || !demuxer.seekable() || !(seconds > track.start_seconds.value_or(0)))
     return demuxer.read();
   Packet aim;
   aim.track = track.index;
@@ -59,6 +64,18 @@ std::optional<Packet> read_from(Demuxer& demuxer, const Track& track, double sec
   }
   demuxer.rewind();
   return demuxer.read();
+}
+
+SoundClock sound_from(Demuxer& demuxer, const Track& audio, double seconds) {
+  std::optional<Track> video;
+  if (!has_exact_index(demuxer) && std::ranges::count(demuxer.tracks(), TrackKind::video, &Track::kind) > 0)
+    video = demuxer.best_video_track();
+  demuxer.select_tracks({audio.index, video.value_or(audio).index});
+  PacketSource packets = [&demuxer, first = read_from(demuxer, audio, seconds)]() mutable {
+    return first ? std::exchange(first, std::nullopt) : demuxer.read();
+  };
+  if (!demuxer.live()) packets = without_detours(std::move(packets), {audio, video.value_or(audio)});
+  return {std::move(packets), audio, video};
 }
 
 /// The samples that are asked for, filled in by their times.
@@ -115,7 +132,6 @@ AudioSamples decode_stretch(Demuxer& demuxer, const ReadAudioOptions& options) {
   if (demuxer.live() && !options.end_seconds)
     fail(ErrorCode::invalid_argument, "it is live, so its sound needs an end");
   const Track track = chosen_audio(demuxer, options.track);
-  demuxer.select_tracks({track.index});
   const std::unique_ptr<TrackConverter> decoder =
       open_audio_decoder(track, options.sample_rate, options.channels);
   const AVCodecParameters& made = *decoder->track().parameters;
@@ -125,8 +141,8 @@ AudioSamples decode_stretch(Demuxer& demuxer, const ReadAudioOptions& options) {
   PacketQueue decoded;
   bool has_begun = false;
   bool has_loss = false;
-  for (std::optional<Packet> packet = read_from(demuxer, track, first_needed); packet;
-       packet = demuxer.read()) {
+  SoundClock sound = sound_from(demuxer, track, first_needed);
+  while (const std::optional<Packet> packet = sound.read()) {
     has_begun = has_begun || !(end_of(*packet) < first_needed);
     if (!has_begun) continue;
     has_loss = has_loss || packet->damaged || packet->follows_loss;

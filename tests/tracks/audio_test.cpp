@@ -1,5 +1,7 @@
 #include "cuvio/audio.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -43,6 +45,37 @@ TEST_F(ReadAudio, AStretchIsOnTheClockOfTheFrames) {
     EXPECT_EQ(audio.samples.size(), 2 * 8000U);
     EXPECT_NEAR(onset_of(audio), time, 0.001) << name;
   }
+}
+
+TEST_F(ReadAudio, FollowsTheFramesWhereTheClockRestarts) {
+  make(marked_inputs(4) + "-c:v libx264 -preset superfast -c:a aac @a.ts -c:v mpeg2video -c:a mp2 @a.mpg");
+  for (const char* name : {"a.ts", "a.mpg"}) {
+    const std::string part = read_file(folder_ / name);
+    write_file(folder_ / name, fmt::format("{0}{0}{0}", part));
+    VideoReader video(folder_ / name, {.context = Context::cpu()});
+    for (const int number : {175, 275}) {
+      const double time = video.index().seconds(number);
+      const AudioSamples audio =
+          read_audio(folder_ / name, {.start_seconds = time - 0.3, .end_seconds = time + 0.2});
+      EXPECT_NEAR(onset_of(audio), time, 0.002) << name << " at frame " << number;
+    }
+  }
+}
+
+TEST_F(ReadAudio, AWrongTimestampStaysLocal) {
+  make(marked_inputs(4) + "-vn -c:a flac -bsf:a setts=pts=PTS+20*eq(N\\,5)/TB:dts=DTS @a.mka");
+  const AudioSamples audio = read_audio(folder_ / "a.mka");
+  EXPECT_EQ(audio.samples.size(), 4 * 48000U);
+  EXPECT_NEAR(onset_of(audio), 1, 0.002);
+}
+
+TEST_F(ReadAudio, SeesAHoleThatLeavesItsPacketsWhole) {
+  make("-f lavfi -i testsrc2=64x48:d=4 -f lavfi -i sine=d=4 -c:a mp2 -b:a 32k -pes_payload_size 0 @a.ts");
+  std::string bytes = read_file(folder_ / "a.ts");
+  EXPECT_NO_THROW(read_audio(folder_ / "a.ts", {.strict = true}));
+  write_file(folder_ / "a.ts", bytes.erase(bytes.size() / 376 * 188, 60 * 188));
+  EXPECT_TRUE(throws(ErrorCode::invalid_data, "its sound is damaged",
+                     [&] { read_audio(folder_ / "a.ts", {.strict = true}); }));
 }
 
 TEST_F(ReadAudio, AStretchIsAPartOfTheWholeWithSilenceAroundIt) {
