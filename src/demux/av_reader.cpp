@@ -9,7 +9,9 @@ extern "C" {
 #include <utility>
 
 #include "base/limits.hpp"
+#include "base/text.hpp"
 #include "demux/probe.hpp"
+#include "demux/structure.hpp"
 #include "ffmpeg/compat.hpp"
 #include "io/byte_source.hpp"
 #include "io/silence.hpp"
@@ -45,6 +47,22 @@ void require_few_tracks(const AVFormatContext& container) {
   }
 }
 
+/// HLS gives all its segments to one demuxer. That of MP4 would take the later ones for the rest of a broken
+/// box, and that of MPEG-TS would pass over a server's error page in silence.
+bool is_broken_segment(const AVFormatContext& playlist, std::string_view url, AVIOContext& io) {
+  const std::string extension = lower_case(std::string(url.substr(url.rfind('.') + 1)));
+  const bool is_mp4 = extension == "m4s" || extension == "mp4" || extension == "cmfv" || extension == "cmfa";
+  if (playlist.iformat == nullptr || std::string_view(playlist.iformat->name) != "hls" ||
+      !url.starts_with("file:") || io.seekable == 0 || (!is_mp4 && extension != "ts")) {
+    return false;
+  }
+  const std::int64_t size = avio_size(&io);
+  const ReadAt read = reading_from(io);
+  const bool is_broken = is_mp4 ? !BoxWalk().advance(read, size, size) : read(0, 1) == "<";
+  avio_seek(&io, 0, SEEK_SET);
+  return is_broken;
+}
+
 [[noreturn]] void refuse_packet() {
   fail(ErrorCode::unsupported, "it has a packet beyond the limit of {} MiB", limits::max_packet_bytes >> 20);
 }
@@ -75,10 +93,17 @@ AvReader::Container AvReader::open(bool low_latency) {
   container_ = container.get();
   integrity_.reset();
   missing_part_.clear();
-  read_header(container, low_latency);
+  try {
+    read_header(container, low_latency);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::invalid_data || container || hides_end_ || !hide_broken_end()) throw;
+    hides_end_ = true;
+    return open(low_latency);
+  }
   heard_at_ = answered_at_ = SilenceTimer::now();
   integrity_.emplace(*container, is_local() && seekable());
   if (!missing_part_.empty()) integrity_->note_missing_part();
+  if (hides_end_) integrity_->note_hidden_end();
   on_header(*container);
   require_few_tracks(*container);
 
@@ -177,7 +202,12 @@ int AvReader::open_named(AVFormatContext* container, AVIOContext** io, const cha
     AvDictionary all;
     if (options != nullptr) check_av(av_dict_copy(all.address(), *options, 0), "copy options");
     all.set("protocol_whitelist", container->protocol_whitelist);
-    const int status = reader->open_part(url, io, all);
+    const bool is_whole_file = av_dict_get(*all.address(), "end_offset", nullptr, 0) == nullptr;
+    int status = reader->open_part(url, io, all);
+    if (status >= 0 && reader->is_local() && is_whole_file && is_broken_segment(*container, url, **io)) {
+      avio_closep(io);
+      status = AVERROR_INVALIDDATA;
+    }
     // A playlist's demuxer goes on without it.
     const bool is_missing = status < 0 ? status != AVERROR_EXIT : reader->is_local() && avio_size(*io) == 0;
     if (is_missing && std::exchange(reader->missing_part_, url) != url && reader->integrity_)

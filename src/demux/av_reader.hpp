@@ -69,6 +69,9 @@ class AvReader {
   /// Throws the reason why avformat_open_input() failed, if it knows better than that this is no video.
   virtual void explain_refusal(int status) = 0;
 
+  /// For a header that was refused. True if it has found a broken end, and leaves that out from now on.
+  virtual bool hide_broken_end() { return false; }
+
   /// Opens what a playlist names. Throws if the input may not do that.
   virtual int open_part(const char* url, AVIOContext** io, AvDictionary& options) = 0;
 
@@ -124,6 +127,7 @@ class AvReader {
   double heard_at_ = 0;
   bool is_opening_ = false;
   bool has_had_news_ = false;
+  bool hides_end_ = false;
   std::int64_t closing_until_ = 0;  // Microseconds; 0 unless the container is being closed.
 
   std::exception_ptr failure_;

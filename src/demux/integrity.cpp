@@ -10,7 +10,6 @@ extern "C" {
 
 #include "base/packet_times.hpp"
 #include "demux/display_tags.hpp"
-#include "demux/structure.hpp"
 
 namespace cuvio::detail {
 namespace {
@@ -26,9 +25,23 @@ constexpr std::int64_t max_tag_overhead = 512;
 constexpr std::int64_t telling_zeros = 4096;
 
 constexpr std::int64_t max_ogg_page_bytes = 65307;
+constexpr int box_header_bytes = 8;
 constexpr int avi_chunk_header_bytes = 8;
 constexpr double max_avi_skew = 1;  // In seconds.
 constexpr double max_reordered_frames = 17;
+constexpr double least_part_seconds = 0.3;
+constexpr double max_ts_hole_seconds = 10;
+
+// In seconds. A fragment that begins further back than this has a new clock.
+constexpr double max_fragment_overlap = 2;
+
+/// The header of a fragmented MP4 lists no samples.
+bool has_fragments(const AVFormatContext& container) {
+  return kind_of(container) == InputKind::iso_media &&
+         std::ranges::any_of(std::span(container.streams, container.nb_streams), [](AVStream* stream) {
+           return stream->nb_frames == 0 && avformat_index_get_entries_count(stream) > 0;
+         });
+}
 
 }  // namespace
 
@@ -44,19 +57,21 @@ auto Integrity::looking_back(Look look) const {
 Integrity::Integrity(AVFormatContext& container, bool can_look_back)
     : container_(&container),
       kind_(kind_of(container)),
-      can_look_back_(can_look_back && container.pb != nullptr) {
+      can_look_back_(can_look_back && container.pb != nullptr),
+      is_fragmented_(has_fragments(container)) {
   if (container.pb != nullptr)
     stated_size_ = looking_back([&](const ReadAt& read) { return stated_size(kind_, read); });
 }
 
 void Integrity::note_missing_part() noexcept {
   ++read_errors_;
+  ++missing_parts_;
   if (!std::exchange(is_in_hole_, true)) ++holes_;
 }
 
 void Integrity::note_seek() {
   tracks_.clear();
-  read_errors_ = skips_ = holes_ = 0;
+  read_errors_ = skips_ = holes_ = missing_parts_ = 0;
   last_position_ = next_position_ = -1;
   is_in_hole_ = last_was_corrupt_ = false;
   avi_lag_ = 0;
@@ -70,6 +85,11 @@ Integrity::Findings Integrity::inspect(AVPacket& packet) {
   TrackState& track = tracks_[packet.stream_index];
   last_was_corrupt_ = (packet.flags & AV_PKT_FLAG_CORRUPT) != 0;
   if (packet.size > 0) follow_position(packet);
+  if (is_fragmented_ && can_look_back_) follow_fragments(packet);
+  if ((is_fragmented_ || std::string_view(container_->iformat->name) == "hls") &&
+      to_seconds(packet.dts, from_av(stream.time_base)) < track.end - max_fragment_overlap) {
+    packet.flags &= ~AV_PKT_FLAG_DISCARD;
+  }
 
   bool is_loss = type == AVMEDIA_TYPE_VIDEO && kind_ == InputKind::avi && follows_avi_hole(packet, stream);
   if (avi_lag_ > 0) {
@@ -78,10 +98,22 @@ Integrity::Findings Integrity::inspect(AVPacket& packet) {
   }
   if (type == AVMEDIA_TYPE_VIDEO || type == AVMEDIA_TYPE_AUDIO)
     is_loss = follows_loss(packet, stream, track) || is_loss;
-  if (is_loss && !std::exchange(is_in_hole_, true)) ++holes_;
+  // Another track may have shown the same hole already.
+  const bool is_counted = std::exchange(track.is_counted, false) || track.holes != holes_;
+  if (is_loss && !is_counted && !std::exchange(is_in_hole_, true)) ++holes_;
+  const bool follows_hole = std::exchange(track.holes, holes_) != holes_;
   if (type != AVMEDIA_TYPE_VIDEO) return {.follows_loss = is_loss};
   is_in_hole_ = false;
-  return {is_loss, std::exchange(track.holes, holes_) != holes_};
+  return {is_loss, follows_hole};
+}
+
+void Integrity::follow_fragments(const AVPacket& packet) {
+  if (packet.pos < boxes_.position) return;
+  const int before = boxes_.skips;
+  const bool is_whole = looking_back(
+      [&](const ReadAt& read) { return boxes_.advance(read, packet.pos, avio_size(container_->pb)); });
+  if (!is_whole) boxes_.position = INT64_MAX;
+  skips_ += boxes_.skips - before;
 }
 
 /// The demuxers of Matroska and FLV go on after damage where they can, and only the positions show it.
@@ -153,16 +185,31 @@ bool Integrity::follows_loss(const AVPacket& packet, const AVStream& stream, Tra
   if (duration <= 0 && is_video) duration = av_q2d(av_inv_q(stream.r_frame_rate));
   if (!(duration > 0 && std::isfinite(duration))) return false;
 
-  const double missing =
-      (start - std::exchange(track.end, std::fmax(track.end, start + duration))) / duration;
+  // The last sample before a missing fragment may be made to last until the next one.
+  const double last_start = std::exchange(track.start, start);
+  const double due = is_fragmented_ && had_skip ? last_start + duration : track.end;
+  track.end = std::fmax(track.end, start + duration);
+  const double missing = (start - due) / duration;
   const bool may_be_early = is_video && is_reordered && !had_error && (packet.flags & AV_PKT_FLAG_KEY) == 0;
   if (!(missing > (may_be_early ? max_reordered_frames : is_video ? 0.5 : 1.5))) return false;
-  return had_error || had_skip || is_broken_between(position, packet.pos);
+  if (missing * duration > least_part_seconds &&
+      std::exchange(track.parts, missing_parts_) != missing_parts_) {
+    track.is_counted = true;  // As the playlist went past it.
+    return true;
+  }
+  // A variable frame rate has many short gaps. A long one is where two files were joined.
+  const bool is_worth_a_look =
+      kind_ != InputKind::mpeg_ts || (missing > 2.5 && missing * duration < max_ts_hole_seconds);
+  return had_error || had_skip || (is_worth_a_look && is_broken_between(position, packet.pos));
 }
 
 bool Integrity::is_broken_between(std::int64_t start, std::int64_t end) const {
-  if (!can_look_back_ || start < 0 || end < start || (kind_ != InputKind::ogg && kind_ != InputKind::asf))
-    return false;
+  if (!can_look_back_ || start < 0 || end < start) return false;
+  if (kind_ == InputKind::flv)
+    return !looking_back([&](const ReadAt& read) { return has_flv_tags(read, start, end); });
+  if (const std::int64_t bytes = ts_packet_bytes(); bytes > 0)
+    return !looking_back([&](const ReadAt& read) { return has_ts_packets(read, start, end, bytes); });
+  if (kind_ != InputKind::ogg && kind_ != InputKind::asf) return false;
   // After a hole, ASF's demuxer gives its packets the position at which it lost its way.
   const std::int64_t reached = std::max(end, avio_tell(container_->pb));
   return !looking_back([&](const ReadAt& read) {
@@ -174,7 +221,7 @@ bool Integrity::is_broken_between(std::int64_t start, std::int64_t end) const {
 // ---- The end
 
 bool Integrity::ended_early() const {
-  if (last_was_corrupt_ || is_in_hole_) return true;
+  if (last_was_corrupt_ || is_in_hole_ || has_hidden_end_) return true;
   AVIOContext* const io = container_->pb;
   if (io == nullptr || (container_->iformat->flags & AVFMT_NOFILE) != 0) return false;
   std::int64_t size = (io->seekable & AVIO_SEEKABLE_NORMAL) != 0 ? avio_size(io) : -1;
@@ -187,6 +234,12 @@ bool Integrity::ended_early() const {
   switch (kind_) {
     case InputKind::iso_media:
       return lacks_samples(size);
+    case InputKind::gif: {
+      // The last frame's terminator, and the file's.
+      const std::string tail =
+          last_bytes(size, std::clamp<std::int64_t>(size - next_position_ + 2, 2, 1 << 20));
+      return tail.size() >= 2 && tail.find(std::string_view("\0;", 2)) == std::string::npos;
+    }
     case InputKind::ivf:
     case InputKind::y4m:  // Nothing follows their last frame.
       return next_position_ >= 0 && next_position_ + size_slack < size;
@@ -223,26 +276,34 @@ bool Integrity::ends_in_zeros(std::int64_t size) const {
 
 bool Integrity::lacks_samples(std::int64_t size) const {
   std::int64_t end = 0;
-  bool is_fragmented = false;
   for (AVStream* stream : std::span(container_->streams, container_->nb_streams)) {
     const int count = avformat_index_get_entries_count(stream);
     const AVIndexEntry* const last = avformat_index_get_entry(stream, count - 1);
     if (last == nullptr) continue;
     if (last->pos > size - last->size) return true;
     end = std::max(end, last->pos + last->size);
-    is_fragmented = is_fragmented || stream->nb_frames == 0;
   }
-  // The demuxer finds no fragment beyond one whose header is wiped.
-  return is_fragmented && can_look_back_ && size - end >= telling_zeros &&
-         looking_back([&](const ReadAt& read) { return read(end, 8) == std::string(8, '\0'); });
+  if (!can_look_back_ || size <= end) return false;
+  // The demuxer finds no fragment beyond one whose header is damaged. A little else may be padding.
+  return looking_back([&](const ReadAt& read) {
+    BoxWalk walk;
+    if (walk.advance(read, size, size) || walk.fragment_number < 0) return false;
+    const std::int64_t rest = size - walk.position;
+    return rest < box_header_bytes || rest >= telling_zeros ||
+           read(walk.position, telling_zeros).find("moof") != std::string::npos;
+  });
+}
+
+/// 0 for other containers.
+std::int64_t Integrity::ts_packet_bytes() const {
+  std::int64_t bytes = 0;
+  if (kind_ == InputKind::mpeg_ts) av_opt_get_int(container_->priv_data, "ts_packetsize", 0, &bytes);
+  return bytes;
 }
 
 bool Integrity::ends_within_ts_packet(std::int64_t size) const {
-  std::int64_t packet_bytes = 0;
-  if (last_position_ < 0 || av_opt_get_int(container_->priv_data, "ts_packetsize", 0, &packet_bytes) < 0 ||
-      packet_bytes <= 0) {
-    return false;
-  }
+  const std::int64_t packet_bytes = ts_packet_bytes();
+  if (last_position_ < 0 || packet_bytes <= 0) return false;
   // A recording may also begin within a packet.
   return size % packet_bytes != 0 && (size - last_position_) % packet_bytes != 0;
 }

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/url.hpp"
 #include "demux/av_reader.hpp"
+#include "demux/structure.hpp"
 #include "ffmpeg/compat.hpp"
 #include "io/byte_source.hpp"
 #include "io/playlist_files.hpp"
@@ -46,7 +47,7 @@ class LocalReader : public AvReader {
 
  private:
   std::string connect(AVFormatContext& container, AvDictionary& options) override {
-    if (io_) source_->seek(0);
+    if (io_) go_to(0);
     io_ = make_av_io(buffer_bytes, AvIoUse::read, this);
     io_->read_packet = read_bytes;
     io_->seek = seekable() ? seek : nullptr;
@@ -90,6 +91,21 @@ class LocalReader : public AvReader {
     }
   }
 
+  /// libavformat refuses a fragmented MP4 that ends within a fragment's header.
+  bool hide_broken_end() override {
+    const std::optional<std::int64_t> size = seekable() ? source_->size() : std::nullopt;
+    if (!size || !io_) return false;
+    BoxWalk walk;
+    if (walk.advance(reading_from(*io_), *size, *size) || walk.fragments_end == 0) return false;
+    end_ = walk.fragments_end;
+    return true;
+  }
+
+  void go_to(std::int64_t offset) {
+    source_->seek(offset);
+    position_ = offset;
+  }
+
   const AVInputFormat* format_of_head() const {
     std::vector<std::uint8_t> padded(head_.begin(), head_.end());
     padded.resize(head_.size() + AVPROBE_PADDING_SIZE);
@@ -104,7 +120,9 @@ class LocalReader : public AvReader {
     // libavformat reads what is larger than its buffer straight into the packet, from a pipe in parts.
     const bool is_direct = buffer.data() < io_->buffer || buffer.data() >= io_->buffer + io_->buffer_size;
     if (buffer.size() > limits::max_packet_bytes) count_packet_bytes(buffer.size());
-    const std::size_t count = source_->read(buffer);
+    if (end_) buffer = buffer.first(std::clamp<std::int64_t>(*end_ - position_, 0, std::ssize(buffer)));
+    const std::size_t count = buffer.empty() ? 0 : source_->read(buffer);
+    position_ += static_cast<std::int64_t>(count);
     if (!is_direct) count_stream_bytes(count, take_news());
     if (is_direct && !seekable()) count_packet_bytes(count);
     head_.insert(head_.end(), buffer.data(), buffer.data() + std::min(count, head_bytes - head_.size()));
@@ -120,11 +138,12 @@ class LocalReader : public AvReader {
   static std::int64_t seek(void* self, std::int64_t offset, int whence) noexcept {
     auto& reader = *static_cast<LocalReader*>(self);
     return reader.guarded([&]() -> std::int64_t {
-      if ((whence & AVSEEK_SIZE) != 0) return reader.source_->size().value_or(AVERROR(ENOSYS));
+      if ((whence & AVSEEK_SIZE) != 0)
+        return reader.end_ ? *reader.end_ : reader.source_->size().value_or(AVERROR(ENOSYS));
       // Damaged files name offsets that no file can have; that is no failure of the source.
       if ((whence & ~AVSEEK_FORCE) != SEEK_SET || offset < 0 || offset > std::int64_t{1} << 43)
         return AVERROR(EINVAL);
-      reader.source_->seek(offset);
+      reader.go_to(offset);
       return offset;
     });
   }
@@ -133,6 +152,8 @@ class LocalReader : public AvReader {
   AvIo io_;
   std::string head_;  // The first bytes, which tell what a refused input was.
   bool ended_ = false;
+  std::int64_t position_ = 0;
+  std::optional<std::int64_t> end_;  // If the demuxer is not to see what follows.
 };
 
 }  // namespace

@@ -38,6 +38,18 @@ std::optional<std::int64_t> asf_stated_size(const ReadAt& read) {
   return header_end > 0 ? std::optional(end_of_object(header_end)) : std::nullopt;
 }
 
+/// Up to its footer, whose place the header's partition pack gives once the file is closed.
+std::optional<std::int64_t> mxf_stated_size(const ReadAt& read) {
+  constexpr int key_bytes = 16;
+  constexpr int footer_offset = 24;
+  const std::string head = read(0, key_bytes + 1);
+  if (head.size() <= key_bytes || !head.starts_with("\x06\x0e\x2b\x34\x02\x05")) return std::nullopt;
+  const int length = static_cast<std::uint8_t>(head.back());
+  const int pack = key_bytes + 1 + (length > 0x80 ? length - 0x80 : 0);
+  const std::uint64_t footer = from_big_endian(read(pack + footer_offset, 8));
+  return footer >> 48 == 0 ? std::optional(static_cast<std::int64_t>(footer)) : std::nullopt;
+}
+
 /// The size of the page that begins with these bytes; 0 if they are no whole header.
 std::size_t ogg_page_bytes(std::string_view head) {
   if (head.size() < ogg_header_bytes || !head.starts_with(ogg_signature)) return 0;
@@ -60,8 +72,60 @@ bool has_ogg_checksum(std::string page) {
 
 std::optional<std::int64_t> stated_size(InputKind kind, const ReadAt& read) {
   if (kind == InputKind::asf) return asf_stated_size(read);
+  if (kind == InputKind::mxf) return mxf_stated_size(read);
   if (kind == InputKind::avi) return avi_stated_size(read);
   return kind == InputKind::matroska ? matroska_stated_size(read) : std::nullopt;
+}
+
+bool BoxWalk::advance(const ReadAt& read, std::int64_t until, std::int64_t size) {
+  const auto is_letter = [](char letter) { return letter >= ' ' && letter <= '~'; };
+  while (position < until) {
+    const std::optional<Box> box = box_at(read, position, size);
+    if (!box || !std::ranges::all_of(box->type, is_letter)) return false;
+    position = box->end;
+    if (box->type == "mdat" && fragment_number >= 0) fragments_end = position;
+    const std::optional<Box> header = box->type == "moof" ? descend(read, box, {"mfhd"}) : std::nullopt;
+    if (!header) continue;
+    const auto number = static_cast<std::int64_t>(from_big_endian(read(header->body + 4, 4)));
+    const std::int64_t before = std::exchange(fragment_number, number);
+    if (counts_fragments && number > before + 1) ++skips;
+    counts_fragments = before < 0 || number == before + 1;
+  }
+  return true;
+}
+
+bool has_flv_tags(const ReadAt& read, std::int64_t start, std::int64_t end) {
+  constexpr int bytes_around_a_body = 15;
+  while (start < end) {
+    const std::string head = read(start, 4);
+    // No tag has the type 0.
+    if (head.size() < 4 || head[0] == '\0') return false;
+    start += AV_RB24(head.data() + 1) + bytes_around_a_body;
+  }
+  return start == end;
+}
+
+bool has_ts_packets(const ReadAt& read, std::int64_t start, std::int64_t end, std::int64_t packet_bytes) {
+  // The counters of a rare stream show a hole only from further away.
+  constexpr std::int64_t margin = 64;
+  constexpr int stuffing = 0x1fff;
+  if (packet_bytes == 192 && read(start + 4, 1) == "G") start += 4;  // After a time code.
+  if (read(start, 1) != "G") return true;
+  std::map<int, int> counters;
+  for (std::int64_t at = start - std::min(margin, start / packet_bytes) * packet_bytes;
+       at < end + margin * packet_bytes; at += packet_bytes) {
+    const std::string head = read(at, 6);
+    if (head.size() < 6) break;
+    if (head[0] != 'G' && at > start && at < end) return false;
+    const int stream = AV_RB16(head.data() + 1) & stuffing;
+    const bool has_payload = (head[3] & 0x10) != 0;
+    if (head[0] != 'G' || stream == stuffing || !has_payload) continue;
+    const bool starts_anew = (head[3] & 0x20) != 0 && head[4] != 0 && (head[5] & 0x80) != 0;
+    int& counter = counters.try_emplace(stream, head[3] & 15).first->second;
+    // A packet may be sent twice.
+    if (((head[3] - std::exchange(counter, head[3] & 15)) & 15) > 1 && !starts_anew) return false;
+  }
+  return true;
 }
 
 bool has_ogg_pages(const ReadAt& read, std::int64_t start, std::int64_t end) {

@@ -60,7 +60,13 @@ DuePicture DamageTracker::strike_off(const FrameProperties& frame, Due& due) {
 
   // Timestamps can be out of order in a sound file, and picture orders in a damaged one.
   const bool near_damage = frame.damaged || spreading_;
-  const auto horizon = later + std::min(max_reordered, due.end() - later);
+  // What is decoded later and shown long before is on a clock that has restarted.
+  const auto horizon =
+      std::find_if(later, later + std::min(max_reordered, due.end() - later), [&](const DuePicture& each) {
+        const double lag = static_cast<double>(picture.pts) - static_cast<double>(each.pts);
+        return each.pts != no_timestamp && frame.duration > 0 &&
+               lag > max_reordered * static_cast<double>(frame.duration);
+      });
   const auto kept = std::remove_if(due.begin(), horizon, [&](const DuePicture& each) {
     const bool passed =
         each.pts != no_timestamp && each.pts < picture.pts && (near_damage || each.order < picture.order);

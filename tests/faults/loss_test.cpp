@@ -97,6 +97,78 @@ TEST_P(Loss, InTheMiddleIsCountedTruly) {
   }
 }
 
+/// Where each fragment begins.
+std::vector<std::size_t> fragments_in(const std::string& bytes) {
+  std::vector<std::size_t> starts;
+  for (std::size_t at = bytes.find("moof"); at != std::string::npos; at = bytes.find("moof", at + 1))
+    starts.push_back(at - 4);
+  return starts;
+}
+
+TEST(Fragments, OneThatIsMissingIsCounted) {
+  const ScratchFolder folder;
+  encode_pattern(
+      folder / "a.mp4", "64x48", 150,
+      "-preset superfast -g 25 -sc_threshold 0 -movflags frag_keyframe+empty_moov+default_base_moof");
+  std::string bytes = read_file(folder / "a.mp4");
+  const std::vector<std::size_t> starts = fragments_in(bytes);
+  bytes.erase(starts.at(3), starts.at(4) - starts.at(3));
+  const ReaderStatus status = expect_warning_and_refusal(input_of(bytes));
+  EXPECT_EQ(status.lost_frames, 25);
+  EXPECT_EQ(status.holes, 1);
+}
+
+TEST(Fragments, ThoseBeforeABrokenHeaderAreRead) {
+  const std::string& whole = timed_clip("fragments.mp4");
+  const std::size_t start = fragments_in(whole).at(3);
+  for (const std::string& bytes :
+       {whole.substr(0, start + 6), whole.substr(0, start + 40), whole.substr(0, start + 100),
+        std::string(whole).replace(start, 64, 64, 'U')}) {
+    SCOPED_TRACE(bytes.size() - start);
+    const ReaderStatus status = expect_warning_and_refusal(input_of(bytes));
+    EXPECT_EQ(status.frames, 75);
+    EXPECT_TRUE(status.truncated);
+  }
+}
+
+TEST(Losses, OfAFewSmallTagsOfFlvIsSeen) {
+  const ScratchFolder folder;
+  ffmpeg(split("-f lavfi -i color=s=32x32:d=2 " + folder / "a.flv", ' '));
+  std::string bytes = read_file(folder / "a.flv");
+  const std::vector<Packet> pictures = pictures_of(bytes);
+  bytes.erase(pictures.at(30).position + 13, pictures.at(34).position - pictures.at(30).position - 3);
+  expect_warning_and_refusal(input_of(bytes));
+}
+
+TEST(Losses, AtTheEndOfGifAndMxfIsSeen) {
+  const ScratchFolder folder;
+  for (const char* name : {"a.gif", "a.mxf"}) {
+    ffmpeg(split("-f lavfi -i testsrc2=64x48:d=1 " + folder / name, ' '));
+    const std::string whole = read_file(folder / name);
+    EXPECT_EQ(read_through(input_of(whole), strictly).frames, 25) << name;
+    const std::string cut = whole.substr(0, pictures_of(whole).at(12).position + 40);
+    EXPECT_TRUE(expect_warning_and_refusal(input_of(cut)).truncated) << name;
+  }
+}
+
+TEST(Losses, IsNotCountedWhereFilesAreJoined) {
+  const std::string bytes = timed_clip("a.ts") + timed_clip("a.ts");
+  const ReaderStatus status = read_through(input_of(bytes));
+  EXPECT_EQ(status.frames, 2 * timed_clip_frames);
+  EXPECT_EQ(status.lost_frames, 0);
+}
+
+TEST(Losses, OfVideoAndSoundInOneSegmentAreOneHole) {
+  const ScratchFolder folder;
+  write_file(folder / "a.mkv", timed_clip("a.mkv"));
+  ffmpeg({"-i", folder / "a.mkv", "-c", "copy", "-hls_time", "1", "-hls_playlist_type", "vod",
+          folder / "a.m3u8"});
+  ASSERT_TRUE(std::filesystem::remove(folder / "a7.ts"));
+  const ReaderStatus status = read_through(folder / "a.m3u8");
+  EXPECT_EQ(status.lost_frames, 25);
+  EXPECT_EQ(status.holes, 1);
+}
+
 /// Four segments of a second for the video, and for the sound in a playlist of its own.
 class MissingSegment : public testing::TestWithParam<std::string> {
  protected:
@@ -111,9 +183,9 @@ class MissingSegment : public testing::TestWithParam<std::string> {
   }
 
   std::string playlist() const { return folder_ / "all.m3u8"; }
-  void remove(const std::string& stem) const {
-    ASSERT_TRUE(std::filesystem::remove(folder_ / (stem + "." + GetParam())));
-  }
+  std::string file(const std::string& name) const { return folder_ / name; }
+  std::string segment(const std::string& stem) const { return file(stem + "." + GetParam()); }
+  void remove(const std::string& stem) const { ASSERT_TRUE(std::filesystem::remove(segment(stem))); }
 
  private:
   ScratchFolder folder_;
@@ -130,10 +202,33 @@ TEST_P(MissingSegment, OfTheVideoIsCounted) {
   EXPECT_TRUE(is_refused([&] { sample(playlist()); }));
 }
 
+TEST_P(MissingSegment, ThatIsBrokenCostsNoOther) {
+  const std::string whole = read_file(segment("0-1"));
+  for (const std::string& bytes :
+       {whole.substr(0, whole.size() / 376 * 188), std::string("<html>404</html>")}) {
+    // Only continuity counters show a cut in MPEG-TS, and one time in 16 they run on.
+    if (GetParam() == "ts" && bytes.starts_with('G')) continue;
+    write_file(segment("0-1"), bytes);
+    const ReaderStatus status = expect_warning_and_refusal(playlist());
+    EXPECT_GE(status.frames, 74);
+    EXPECT_EQ(status.frames + status.lost_frames, 100);
+  }
+}
+
+TEST_P(MissingSegment, IsNoneAfterADiscontinuity) {
+  std::string text = read_file(file("0.m3u8"));
+  const std::size_t start = text.find("#EXTINF");
+  const std::size_t end = text.find("#EXT-X-ENDLIST");
+  write_file(file("0.m3u8"), text.insert(end, "#EXT-X-DISCONTINUITY\n" + text.substr(start, end - start)));
+  const ReaderStatus status = read_through(file("0.m3u8"));
+  EXPECT_EQ(status.frames, 200);
+  EXPECT_EQ(status.lost_frames, 0);
+}
+
 TEST_P(MissingSegment, AtEitherEndIsSeen) {
   int missing = 0;
-  for (const char* segment : {"0-3", "0-0"}) {
-    remove(segment);
+  for (const char* stem : {"0-3", "0-0"}) {
+    remove(stem);
     const ReaderStatus status = expect_warning_and_refusal(playlist());
     EXPECT_EQ(status.holes + (status.truncated ? 1 : 0), ++missing);
   }
