@@ -59,15 +59,18 @@ class Destination:
         self._can_read = self._can_seek and _says(file, "readable")
         self._start = file.tell() if self._can_seek else 0
 
-    def require_distinct_from(self, inputs: list[bytes]) -> None:
+    def require_distinct_from(self, source: object, inputs: list[bytes]) -> None:
         """The library checks a path, but cannot see which file an object writes."""
+        # An object that cannot seek may be a connection, which reads and writes different bytes.
+        if (self._can_seek and source is self._file) or self._writes_one_of(inputs):
+            raise InputOutputError(f"{self.name}: the output is the input file itself; give it another name")
+
+    def _writes_one_of(self, paths: list[bytes]) -> bool:
         try:
             own = os.fstat(self._file.fileno())
         except (AttributeError, OSError, ValueError):
-            return
-        files = (os.stat(path) for path in inputs if os.path.isfile(path))
-        if any(os.path.samestat(own, file) for file in files):
-            raise InputOutputError(f"{self.name}: the output is the input file itself; give it another name")
+            return False
+        return any(os.path.samestat(own, os.stat(path)) for path in paths if os.path.isfile(path))
 
     def native(self) -> _native.Output:
         if self._output is not None:

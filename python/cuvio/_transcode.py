@@ -134,7 +134,7 @@ def transcode(
     writing["other_inputs"] = files_behind(source) + files_behind(getattr(overlay, "picture", None))
     destination = Destination(output)
     try:
-        destination.require_distinct_from(writing["other_inputs"])
+        destination.require_distinct_from(source, writing["other_inputs"])
         result = _native.transcode(native_input(source), destination.native(), reading, writing)
         destination.flush()
         return result

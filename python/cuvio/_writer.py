@@ -127,9 +127,8 @@ class VideoWriter:
 
     @property
     def status(self) -> WriterStatus:
-        """The encoder in use, and what it has written so far."""
-        with self._lock:
-            return self._native.status()
+        """The encoder in use, and what it has written so far. The output's callback may ask for it too."""
+        return self._native.status()
 
     def write(
         self,

@@ -81,6 +81,15 @@ def test_each_kind_of_file_object_gets_what_it_can_take(clip: Clip, tmp_path: Pa
     assert b"matroska" in (tmp_path / "a.mkv").read_bytes()[:100]
 
 
+def test_a_callback_may_ask_for_the_status(clip: Clip) -> None:
+    counts: list[int] = []
+    writer = cuvio.VideoWriter(lambda _: counts.append(writer.status.frames), device="cpu", preset="p1")
+    with writer:
+        writer.write(clip.rgb[:5])
+        writer.flush()
+    assert counts[-1] == 5
+
+
 def test_a_wrong_or_failing_output_raises(clip: Clip) -> None:
     def fail(data: bytes) -> None:
         raise ConnectionResetError

@@ -1,6 +1,7 @@
 """VideoWriter and transcode()."""
 
 import gc
+import io
 import mmap
 import os
 import pickle
@@ -278,7 +279,10 @@ def test_an_input_is_not_replaced_however_it_is_given(clip: Clip, out: Path) -> 
                 cuvio.transcode(source, nameless, device="cpu")
     with pytest.raises(OSError, match="the output is the input file itself"):
         cuvio.transcode(clip.path, out, device="cpu", overwrite=True, overlay=cuvio.Overlay(out))
-    assert out.read_bytes() == clip.path.read_bytes()
+    memory = io.BytesIO(out.read_bytes())
+    with pytest.raises(OSError, match="the output is the input file itself"):
+        cuvio.transcode(memory, memory, device="cpu")
+    assert out.read_bytes() == memory.getvalue() == clip.path.read_bytes()
 
 
 def test_an_open_temporary_file_gets_the_video(clip: Clip, tmp_path: Path) -> None:
