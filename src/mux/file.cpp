@@ -1,10 +1,13 @@
 #include "mux/file.hpp"
 
+#include <cmath>
 #include <filesystem>
+#include <set>
 #include <vector>
 
 #include "base/limits.hpp"
 #include "base/log.hpp"
+#include "base/packet_times.hpp"
 #include "base/text.hpp"
 #include "io/connection.hpp"
 #include "io/output.hpp"
@@ -44,6 +47,8 @@ class FileContainer final : public Container {
       output_->max_interleave_delta = AV_TIME_BASE;  // A track that falls silent holds the others up so long.
       output_->max_delay = AV_TIME_BASE / 5;         // How far MPEG-TS's packets come ahead of their time.
     }
+    if (!OutputAccess::is_path(output) && container_traits(format().name).has_random_ids)
+      output_->flags |= AVFMT_FLAG_BITEXACT;
     if ((format().flags & AVFMT_NOFILE) == 0) output_->pb = file_.io();
   }
 
@@ -70,6 +75,7 @@ class FileContainer final : public Container {
 
   void add_held_track(const Track& track) override {
     streams_.emplace_back(*output_, with_held_marks(track, format().name, name_));
+    if (track.kind == TrackKind::audio) unbegun_audio_.insert(static_cast<int>(streams_.size()) - 1);
   }
 
   void write_header() override {
@@ -84,13 +90,24 @@ class FileContainer final : public Container {
     metadata_.before_header(*output_, !fragmented_);
     file_.check(avformat_write_header(output_.get(), options.address()), "write the container's header");
     metadata_.after_header(*output_);
+    header_bytes_ = avio_tell(file_.io());
   }
 
   void write_packet(const Packet& packet) override {
+    if (is_late_priming(packet)) return;
+    unbegun_audio_.erase(packet.track);
+    earliest_ = std::fmin(earliest_, std::fmin(start_of(packet), to_seconds(packet.dts, packet.time_base)));
     limit_interleaving(packet);
     file_.check(av_interleaved_write_frame(output_.get(), streams_[packet.track].place(packet).get()),
                 "write a packet");
     metadata_.note(packet);
+  }
+
+  /// Once the first frames have gone out, there may be no room left before them for a codec's priming.
+  bool is_late_priming(const Packet& packet) {
+    if (!unbegun_audio_.contains(packet.track) || avio_tell(file_.io()) == header_bytes_) return false;
+    if (container_traits(format().name).starts_at_first_packet) return start_of(packet) < earliest_;
+    return is_iso_media() && fragmented_ && packet.duration > 0 && end_of(packet) <= 0;
   }
 
   /// libavformat holds packets until each track has one, and for some tracks it would wait without end.
@@ -138,6 +155,9 @@ class FileContainer final : public Container {
   FileMetadata metadata_;
   AvOutput output_;
   std::vector<OutputStream> streams_;
+  std::set<int> unbegun_audio_;
+  std::int64_t header_bytes_ = 0;
+  double earliest_ = NAN;  // Of all packets, in seconds.
   std::size_t held_bytes_ = 0;
   std::int64_t position_ = 0;
 };

@@ -34,8 +34,11 @@ struct ContainerTraits {
   StereoSupport stereo = StereoSupport::none;
   bool holds_alpha_beside_packets = false;
   bool stores_opus_late = false;        ///< See matroska_delays_opus_itself.
-  bool needs_sound_from_start = false;  ///< Its players wait for audio that starts late.
+  bool needs_sound_from_start = false;  ///< Its players wait for late audio, or play it too early.
   bool prefers_aac = false;             ///< It holds other audio too, but not all of its players take that.
+
+  bool starts_at_first_packet = false;  ///< Its muxer refuses any that is earlier.
+  bool has_random_ids = false;          ///< Unless its muxer is told to be exact.
 
   /// It has no timestamps, and stores a picture, if an empty one, for each tick.
   bool counts_frames = false;

@@ -20,6 +20,9 @@ namespace fs = std::filesystem;
 // How long a file stays open for sound that comes after the next file's first frames.
 constexpr double longest_lag_seconds = 2;
 
+// Less than this is left of a cue only by rounding.
+constexpr double least_cue_seconds = 0.002;
+
 /// The names of a pattern such as "cam_%05d.mp4".
 class FileNames {
  public:
@@ -131,16 +134,32 @@ class NumberedFiles final : public Container {
     for (int track = 0; track < std::ssize(tracks_); ++track) {
       if (track != leader_ && tracks_[track].kind == TrackKind::audio) lagging_.insert(track);
     }
+    for (const Packet& cue : std::exchange(cues_, {})) write_cue(cue);
   }
 
   void pass_early(double until_seconds) {
     for (; !early_.empty() && !(start_of(early_.front()) >= until_seconds); early_.pop_front()) {
       const Packet& packet = early_.front();
       const bool is_late = start_of(packet) < current_.start_seconds;
-      write_to(is_late && previous_ ? *previous_ : current_, packet);
+      const bool is_cue = tracks_[packet.track].kind == TrackKind::subtitle && packet.duration > 0;
+      if (is_late && previous_) write_to(*previous_, packet);
+      if (is_cue) write_cue(packet);
+      if (!is_cue && !(is_late && previous_)) write_to(current_, packet);
       if (!is_late) lagging_.erase(packet.track);
       early_bytes_ -= weight_of(packet);
     }
+  }
+
+  /// Writes the part of it that lies after the current file's start.
+  void write_cue(Packet cue) {
+    const double end = end_of(cue);
+    if (end < current_.start_seconds + least_cue_seconds) return;
+    if (start_of(cue) < current_.start_seconds) {
+      cue.pts = cue.dts = to_ticks(current_.start_seconds, cue.time_base);
+      cue.duration = to_ticks(end, cue.time_base) - cue.pts;
+    }
+    write_to(current_, cue);
+    cues_.push_back(std::move(cue));
   }
 
   static void write_to(const Segment& segment, Packet packet) {
@@ -186,6 +205,7 @@ class NumberedFiles final : public Container {
   double decoded_until_ = -INFINITY;  // No later key frame is shown before this.
   std::deque<Packet> early_;
   std::size_t early_bytes_ = 0;
+  std::vector<Packet> cues_;  // Those of the current file, which may go on in the next.
   std::deque<fs::path> kept_;
 };
 

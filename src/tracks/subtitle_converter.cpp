@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/fail.hpp"
+#include "base/packet_times.hpp"
 #include "ffmpeg/packets.hpp"
 #include "tracks/track_converter.hpp"
 
@@ -63,6 +64,10 @@ class SubtitleConverter final : public Recoder {
         cues_.push_back(cue);
       }
     }
+  }
+
+  void reach(double seconds, PacketQueue& packets) override {
+    if (!cues_.empty()) show_until(to_ticks(seconds, milliseconds), packets);
   }
 
   void flush(PacketQueue& packets) override { show_until(2 * max_time, packets); }

@@ -26,6 +26,9 @@ class TrackConverter {
   virtual void send(const Packet& packet, PacketQueue& packets) = 0;
   virtual void flush(PacketQueue& packets) = 0;
 
+  /// Gives up what it holds back of the time before this.
+  virtual void reach(double /*seconds*/, PacketQueue&) {}
+
   /// How many packets have been passed over.
   std::int64_t damaged_packets() const noexcept { return damaged_packets_; }
 

@@ -18,6 +18,7 @@ constexpr std::size_t most_waiting_bytes = 32 << 20;
 WriterOutput::WriterOutput(Muxer muxer, const WriterOptions& options)
     : muxer_(std::move(muxer)),
       video_tags_(options.video_tags),
+      cuts_files_(options.numbered_files),
       others_(options),
       status_{.name = muxer_->name()} {}
 
@@ -136,6 +137,12 @@ void WriterOutput::begin(const Track& video) {
 
 void WriterOutput::pass_video() {
   if (video_.empty()) return;
+  if (cuts_files_ && video_.front().key_frame) {
+    // A file may end here, and needs the cues that are on show.
+    PacketQueue cues;
+    others_.reach(start_of(video_.front()), cues);
+    mux(cues);
+  }
   video_end_seconds_ = to_seconds(video_.front().pts + video_.front().duration, video_.front().time_base);
   mux(video_);
   pass_others(video_end_seconds_);

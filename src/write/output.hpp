@@ -59,6 +59,7 @@ class WriterOutput {
   std::mutex mutex_;
   std::optional<Muxer> muxer_;
   Tags video_tags_;
+  bool cuts_files_;
   OtherTracks others_;
   Frame first_frame_;
   bool begun_ = false;

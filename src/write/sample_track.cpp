@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
+
+#include "base/log.hpp"
 
 namespace cuvio::detail {
 namespace {
@@ -22,15 +25,30 @@ Track track_of_samples(const AudioFormat& format) {
 }  // namespace
 
 SampleTrack::SampleTrack(int index, const AudioFormat& format, const Tags& tags, const std::string& codec,
-                         std::int64_t bitrate)
-    : format_(format),
+                         std::int64_t bitrate, std::string output)
+    : output_(std::move(output)),
+      format_(format),
       converter_(open_audio_converter(track_of_samples(format), codec, bitrate, AudioSearch::quick)),
       track_(converter_->track()) {
   track_.index = index;
   track_.tags = tags;
+  if (const AVChannelLayout& coded = track_.parameters->ch_layout; coded.nb_channels != format.channels) {
+    log(LogLevel::notice, "{}: the samples' channels are changed from {} to {}", output_,
+        name_of(track_of_samples(format).parameters->ch_layout), name_of(coded));
+  }
+}
+
+void SampleTrack::watch_range(std::span<const float> samples) {
+  // A model overshoots a little, and that is no mistake.
+  const auto outside = std::ranges::count_if(samples, [](float sample) { return std::abs(sample) > 1.1F; });
+  has_warned_ = outside * 10 > std::ssize(samples);
+  if (!has_warned_) return;
+  log(LogLevel::warning, "{}: about {}% of the audio samples lie outside -1 to 1 and are clipped; scale them",
+      output_, 100 * outside / std::ssize(samples));
 }
 
 PacketQueue SampleTrack::send(std::span<const float> interleaved) {
+  if (!has_warned_) watch_range(interleaved);
   // AAC's encoder fails at a sample that is not a number.
   std::vector<float> sane(interleaved.size());
   std::ranges::transform(interleaved, sane.begin(), [](float sample) {

@@ -166,7 +166,7 @@ std::unique_ptr<SampleTrack> OtherTracks::plan_samples(const AudioFormat& format
   if (!holds(muxer, kind.kind, codec)) refuse_codec(muxer, codec);
   // Tracks from files have no negative index.
   auto samples = std::make_unique<SampleTrack>(-1 - static_cast<int>(routes_.size()), format, tags, codec,
-                                               audio_bitrate_);
+                                               audio_bitrate_, muxer.name());
   routes_.push_back({samples->track()});
   return samples;
 }
@@ -238,6 +238,14 @@ void OtherTracks::send(const Packet& packet, PacketQueue& packets) {
     if (route.drops_lead_in && packet.pts + packet.duration / 2 < 0) continue;
     PacketQueue made;
     route.converter ? route.converter->send(packet, made) : made.push_back(packet);
+    route.label(made, packets);
+  }
+}
+
+void OtherTracks::reach(double seconds, PacketQueue& packets) {
+  for (Route& route : routes_) {
+    PacketQueue made;
+    if (route.converter) route.converter->reach(seconds, made);
     route.label(made, packets);
   }
 }

@@ -30,8 +30,9 @@ class OtherTracks {
   /// Adds the planned tracks, in their order.
   void add_to(Muxer& muxer);
 
-  /// Both append packets that are ready for the muxer. Those of other tracks are ignored.
+  /// These append packets that are ready for the muxer. Those of other tracks are ignored.
   void send(const Packet& packet, PacketQueue& packets);
+  void reach(double seconds, PacketQueue& packets);
   void flush(PacketQueue& packets);
 
  private:

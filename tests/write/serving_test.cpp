@@ -1,5 +1,7 @@
 // Output to memory and callbacks, sound from samples, and flushing while frames are still being made.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <future>
@@ -179,6 +181,55 @@ TEST_P(Serving, MistakesAndFailuresReachTheCaller) {
                      [&] { VideoWriter(folder_ / "a.h264").add_audio({}); }));
 }
 
+TEST_P(Serving, WebmHasTheSameBytesEachTime) {
+  const std::vector<Frame> frames = patterns(context(), {48, 32}, 2);
+  Bytes clips[2];
+  for (Bytes& bytes : clips) {
+    VideoWriter writer(Output::to_memory(bytes), {.compression = {.preset = "p1"}, .container = "webm"});
+    for (const Frame& frame : frames) writer.write(frame);
+    writer.finish();
+  }
+  EXPECT_TRUE(clips[0] == clips[1]);
+}
+
+TEST_P(Serving, SamplesThatAreChangedAreNamed) {
+  const LogCapture log;
+  Bytes bytes;
+  VideoWriter writer(Output::to_memory(bytes));
+  writer.add_audio({8000, 4});
+  writer.write_audio(std::vector<float>(400, 20000));
+  writer.flush();
+  EXPECT_TRUE(log.has("channels are changed from 4.0 to 5.0"));
+  EXPECT_TRUE(log.has("100% of the audio samples lie outside -1 to 1"));
+}
+
+TEST_P(Serving, NumberedFilesEachShowTheirCues) {
+  write_file(folder_ / "in.srt",
+             "1\n00:00:00,200 --> 00:00:01,600\nlong\n\n2\n00:00:03,200 --> 00:00:03,400\nlate\n");
+  run_ffmpeg_in(folder_.path(),
+                "-f lavfi -i color=s=64x48:d=4 -i @in.srt -preset ultrafast -c:s srt @in.mkv");
+  const std::string expected[] = {"00:00:00,200 --> 00:00:01,", "00:00:00,000 --> 00:00:00,600\nlong", "",
+                                  "00:00:00,200 --> 00:00:00,400\nlate"};
+  for (const std::string extension : {".mp4", ".mkv"}) {
+    transcode(folder_ / "in.mkv", folder_ / ("%d" + extension),
+              {.reader = {.context = context()},
+               .writer = {.compression = {.preset = "p1"}, .segment_seconds = 1, .numbered_files = true}});
+    for (const int number : {0, 1, 3}) {
+      run_ffmpeg_in(folder_.path(), fmt::format("-y -i @{}{} @out.srt", number, extension));
+      const std::string text = read_file(folder_ / "out.srt");
+      EXPECT_TRUE(text.starts_with("1\n" + expected[number])) << number << extension << ": " << text;
+    }
+  }
+}
+
+TEST_P(Serving, LateSoundKeepsItsPlaceInAvi) {
+  run_ffmpeg_in(folder_.path(), marked_inputs() + "-preset ultrafast @a.mp4");
+  run_ffmpeg_in(folder_.path(), "-i @a.mp4 -itsoffset 0.6 -i @a.mp4 -map 0:v -map 1:a -c copy @late.mkv");
+  transcode(folder_ / "late.mkv", folder_ / "out.avi",
+            {.reader = {.context = context()}, .writer = {.compression = {.preset = "p1"}}});
+  EXPECT_NEAR(play(folder_ / "out.avi").counted_beeps().at(0), 1.6, 0.05);
+}
+
 TEST_P(Serving, ATranscodeGoesToMemory) {
   run_ffmpeg_in(folder_.path(), marked_inputs() + "-preset ultrafast @in.mp4");
   const TranscodeOptions options{.reader = {.context = context()},
@@ -201,6 +252,8 @@ TEST_P(Serving, SamplesPlayWithTheirFrames) {
     AudioFormat format;
     bool is_streamed = false;
     const char* codec = "";
+    std::size_t frames_to_a_flush = 7;
+    Tuning tuning = Tuning::quality;
   };
   for (const Job& job : {Job{"a.mp4", {48000, 2}},
                          {"b.mp4", {44100, 1}, true},
@@ -208,7 +261,9 @@ TEST_P(Serving, SamplesPlayWithTheirFrames) {
                          {"d.webm", {24000, 2}},
                          {"e.mp4", {96000, 1}},
                          {"f.ts", {48000, 1}, true},
-                         {"g.mkv", {16000, 1}, false, "flac"}}) {
+                         {"g.mkv", {16000, 1}, false, "flac"},
+                         {"h.mp4", {16000, 1}, true, "", 2},
+                         {"i.flv", {48000, 1}, true, "", 1, Tuning::low_latency}}) {
     const auto [rate, channels] = job.format;
     // A beep of 0.1 s begins with frame 25.
     std::vector<float> floats(std::size_t{2} * rate * channels);
@@ -222,9 +277,10 @@ TEST_P(Serving, SamplesPlayWithTheirFrames) {
       words[index] = static_cast<std::int16_t>(floats[index] * 32767);
 
     Bytes bytes;
-    VideoWriter writer(
-        job.is_streamed ? appending_to(bytes) : Output::to_memory(bytes),
-        {.compression = {.preset = "p1"}, .container = job.name + 2, .audio_codec = job.codec});
+    VideoWriter writer(job.is_streamed ? appending_to(bytes) : Output::to_memory(bytes),
+                       {.compression = {.preset = "p1", .tuning = job.tuning},
+                        .container = job.name + 2,
+                        .audio_codec = job.codec});
     writer.add_audio(job.format);
     const std::size_t step = floats.size() / 50;
     std::size_t done = 0;
@@ -233,7 +289,7 @@ TEST_P(Serving, SamplesPlayWithTheirFrames) {
                     : writer.write_audio(std::span(floats).subspan(done, step));
       writer.write(frame);
       done += step;
-      if (job.is_streamed && done % (7 * step) == 0) writer.flush();
+      if (job.is_streamed && done % (job.frames_to_a_flush * step) == 0) writer.flush();
     }
     writer.finish();
     write_file(folder_ / job.name, text_of(bytes));
