@@ -6,6 +6,7 @@ usage: bench/chart.py < TABLES.md > docs/speed.svg
 
 import re
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
 
@@ -19,6 +20,10 @@ OURS, THEIRS, INK = "#2f7d32", "#9aa3ad", "#1f2328"
 class Bar:
     label: str
     fps: float
+
+
+def rows_in(lines: Iterable[str]) -> list[list[str]]:
+    return [[cell.strip() for cell in line.strip("|\n").split("|")] for line in lines]
 
 
 def number_in(cell: str) -> float:
@@ -46,6 +51,13 @@ def text(x: float, y: int, words: str, style: str = "") -> str:
     return f'<text x="{x:.0f}" y="{y}" {style}>{escape(words)}</text>'
 
 
+def document(height: int, shapes: list[str]) -> str:
+    frame = f'width="{WIDTH}" height="{height}"'
+    font = f'font-family="sans-serif" font-size="12" fill="{INK}"'
+    opening = f'<svg xmlns="http://www.w3.org/2000/svg" {frame} {font}>'
+    return "\n".join([opening, f'<rect {frame} rx="6" fill="white"/>', *shapes, "</svg>"])
+
+
 def draw(title: str, groups: dict[str, list[Bar]]) -> str:
     fastest = max(bar.fps for bars in groups.values() for bar in bars)
     y = 28
@@ -62,14 +74,11 @@ def draw(title: str, groups: dict[str, list[Bar]]) -> str:
                 f'<rect x="{BAR_LEFT}" y="{y - 13}" width="{length:.0f}" height="17" fill="{color}"/>',
                 text(BAR_LEFT + 6 + length, y, f"{bar.fps:,.0f}"),
             ]
-    frame = f'width="{WIDTH}" height="{y + 18}"'
-    font = f'font-family="sans-serif" font-size="12" fill="{INK}"'
-    opening = f'<svg xmlns="http://www.w3.org/2000/svg" {frame} {font}>'
-    return "\n".join([opening, f'<rect {frame} rx="6" fill="white"/>', *shapes, "</svg>"])
+    return document(y + 18, shapes)
 
 
 def main() -> int:
-    rows = [[cell.strip() for cell in line.strip("|\n").split("|")] for line in sys.stdin]
+    rows = rows_in(sys.stdin)
     groups = {
         "Whole processes, from start to exit": whole_processes(rows),
         "From Python, to RGB tensors on the GPU": python_readers(rows),

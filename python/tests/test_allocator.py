@@ -142,7 +142,7 @@ def test_graph_captures_survive_beside_reading_and_encoding(clip: Clip, tmp_path
 
         values, side = torch.zeros(1000, device="cuda"), torch.cuda.Stream()
         values += 0
-        read_once()  # The first read of a process spoils a capture, within the driver.
+        read_once()  # The driver spoils a capture when it creates a decoder.
         torch.cuda.synchronize()
         with ThreadPoolExecutor(2) as threads, torch.cuda.stream(side):
             others = [threads.submit(read), threads.submit(encode)]

@@ -59,10 +59,11 @@ def differing_options(program: str) -> Iterator[str]:
 
 def stale_chart() -> Iterator[str]:
     tables = (ROOT / "docs/performance.md").read_text()
-    command = [sys.executable, "-B", ROOT / "bench/chart.py"]
-    drawn = subprocess.run(command, input=tables, capture_output=True, text=True, check=True).stdout
-    if drawn != (ROOT / "docs/speed.svg").read_text():
-        yield "docs/speed.svg is stale: run bench/chart.py < docs/performance.md > docs/speed.svg"
+    for script, chart in (("chart.py", "speed.svg"), ("encoder_chart.py", "encoders.svg")):
+        command = [sys.executable, "-B", ROOT / "bench" / script]
+        drawn = subprocess.run(command, input=tables, capture_output=True, text=True, check=True).stdout
+        if drawn != (ROOT / "docs" / chart).read_text():
+            yield f"docs/{chart} is stale: run bench/{script} < docs/performance.md > docs/{chart}"
 
 
 conclude([*broken_links(), *stale_chart(), *unknown_messages(), *differing_options(sys.argv[1])])
