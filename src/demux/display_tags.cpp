@@ -24,9 +24,8 @@ ReadAt reading_from(AVIOContext& io) {
 
 DisplayTags read_display_tags(const AVFormatContext& container) {
   const bool is_iso = kind_of(container) == InputKind::iso_media;
-  if (cropping_side_data() || container.pb == nullptr ||
-      !(is_iso || kind_of(container) == InputKind::matroska))
-    return {};
+  const bool is_matroska = kind_of(container) == InputKind::matroska;
+  if (container.pb == nullptr || !(is_iso || (is_matroska && !cropping_side_data()))) return {};
   const std::int64_t position = avio_tell(container.pb);
   const DisplayTags found = (is_iso ? iso_display_tags : matroska_display_tags)(reading_from(*container.pb));
   if (container.pb->seekable != 0) avio_seek(container.pb, position, SEEK_SET);
@@ -45,8 +44,14 @@ void apply(const DisplayTags& tags, std::vector<Track>& tracks) {
   for (const auto& [index, tag] : tags) {
     VideoDescription& video = tracks.at(index).video;
     if (tag.orientation) video.appearance.orientation = *tag.orientation;
+    if (tag.stereo) video.appearance.stereo = tag.stereo;
+    if (std::optional<Sphere>& sphere = video.appearance.sphere; sphere && tag.pose) {
+      sphere->yaw = tag.pose->yaw;
+      sphere->pitch = tag.pose->pitch;
+      sphere->roll = tag.pose->roll;
+    }
     // A bitstream with another size has been cropped in its own way.
-    if (tag.width != video.width || tag.height != video.height) continue;
+    if (cropping_side_data() || tag.width != video.width || tag.height != video.height) continue;
     if (!leaves_a_picture(tag.margins, video.width, video.height)) continue;
     video.appearance.margins = tag.margins;
     if (tag.pixel_aspect) video.appearance.pixel_aspect = *tag.pixel_aspect;

@@ -1,7 +1,7 @@
 #pragma once
 
-// How to show a video track, as far as older versions of libavformat do not pass it on: crops before
-// FFmpeg 7.1, and Matroska's rotation before 6.1.
+// How to show a video track, as far as some versions of libavformat do not pass it on: crops before
+// FFmpeg 7.1, Matroska's rotation before 6.1, and MP4's stereo and 360-degree marks in 9.
 
 #include <map>
 #include <vector>
@@ -17,6 +17,8 @@ struct DisplayTag {
   Margins margins = {};
   std::optional<Rational> pixel_aspect = {};
   std::optional<Orientation> orientation = {};
+  std::optional<StereoViews> stereo = {};
+  std::optional<Sphere> pose = {};  ///< Only its angles are known.
 };
 
 using DisplayTags = std::map<int, DisplayTag>;

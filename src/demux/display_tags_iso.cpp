@@ -18,23 +18,32 @@ std::optional<std::pair<int, int>> around(double aperture, double shift, int sid
   return std::pair(static_cast<int>(before), side - static_cast<int>(before + aperture));
 }
 
-std::optional<DisplayTag> clean_aperture(const ReadAt& read, const Box& track) {
-  constexpr int size_offset = 24;  // These two are of a visual sample entry.
-  constexpr int boxes_offset = 78;
-  const std::optional<Box> handler = descend(read, track, {"mdia", "hdlr"});
-  if (!handler || read(handler->body + 8, 4) != "vide") return std::nullopt;
-  const std::optional<Box> entries = descend(read, track, {"mdia", "minf", "stbl", "stsd"});
-  const std::optional<Box> entry = entries ? box_at(read, entries->body + 8, entries->end) : std::nullopt;
-  if (!entry) return std::nullopt;
-  const std::optional<Box> clap = find_box(read, entry->body + boxes_offset, entry->end, "clap");
+std::optional<DisplayTag> clean_aperture(const ReadAt& read, const Box& entry) {
+  constexpr int size_offset = 24;
+  const std::optional<Box> clap = find_in_visual_entry(read, entry, "clap");
   if (!clap || clap->end - clap->body < 32) return std::nullopt;
 
-  const auto width = static_cast<int>(from_big_endian(read(entry->body + size_offset, 2)));
-  const auto height = static_cast<int>(from_big_endian(read(entry->body + size_offset + 2, 2)));
+  const auto width = static_cast<int>(from_big_endian(read(entry.body + size_offset, 2)));
+  const auto height = static_cast<int>(from_big_endian(read(entry.body + size_offset + 2, 2)));
   const auto across = around(fraction_at(read, clap->body), fraction_at(read, clap->body + 16), width);
   const auto down = around(fraction_at(read, clap->body + 8), fraction_at(read, clap->body + 24), height);
   if (!across || !down) return std::nullopt;
   return DisplayTag{width, height, {across->first, down->first, across->second, down->second}};
+}
+
+/// Newer versions of libavformat let Apple's box for the same purpose, which says less, overrule these two.
+void read_views(const ReadAt& read, const Box& entry, DisplayTag& tag) {
+  if (const std::optional<Box> stereo = find_in_visual_entry(read, entry, "st3d")) {
+    const std::uint64_t mode = from_big_endian(read(stereo->body + 4, 1));
+    if (mode == 1 || mode == 2)
+      tag.stereo = StereoViews{mode == 1 ? StereoPacking::top_bottom : StereoPacking::side_by_side};
+  }
+  const std::optional<Box> pose = descend(read, find_in_visual_entry(read, entry, "sv3d"), {"proj", "prhd"});
+  if (!pose || pose->end - pose->body < 16) return;
+  const auto degrees = [&](int offset) {
+    return static_cast<std::int32_t>(from_big_endian(read(pose->body + offset, 4))) / 65536.0;
+  };
+  tag.pose = Sphere{.yaw = degrees(4), .pitch = degrees(8), .roll = degrees(12)};
 }
 
 }  // namespace
@@ -42,7 +51,11 @@ std::optional<DisplayTag> clean_aperture(const ReadAt& read, const Box& track) {
 DisplayTags iso_display_tags(const ReadAt& read) {
   DisplayTags tags;
   for (const auto& [id, track] : tracks_in(read, find_movie(read))) {
-    if (const std::optional<DisplayTag> tag = clean_aperture(read, track)) tags.emplace(id, *tag);
+    const std::optional<Box> entry = visual_entry(read, track);
+    if (!entry) continue;
+    DisplayTag tag = clean_aperture(read, *entry).value_or(DisplayTag{});
+    read_views(read, *entry, tag);
+    if (tag.width > 0 || tag.stereo || tag.pose) tags.emplace(id, tag);
   }
   return tags;
 }

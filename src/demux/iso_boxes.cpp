@@ -69,6 +69,18 @@ std::map<int, Box> tracks_in(const ReadAt& read, const std::optional<Box>& movie
   return tracks;
 }
 
+std::optional<Box> visual_entry(const ReadAt& read, const Box& track) {
+  const std::optional<Box> handler = descend(read, track, {"mdia", "hdlr"});
+  if (!handler || read(handler->body + 8, 4) != "vide") return std::nullopt;
+  const std::optional<Box> entries = descend(read, track, {"mdia", "minf", "stbl", "stsd"});
+  return entries ? box_at(read, entries->body + 8, entries->end) : std::nullopt;
+}
+
+std::optional<Box> find_in_visual_entry(const ReadAt& read, const Box& entry, std::string_view type) {
+  constexpr int boxes_offset = 78;
+  return find_box(read, entry.body + boxes_offset, entry.end, type);
+}
+
 std::string make_box(std::string_view type, std::string_view body) {
   return to_big_endian(body.size() + 8, 4).append(type).append(body);
 }

@@ -46,6 +46,10 @@ std::uint32_t field_after_dates(const ReadAt& read, const Box& header);
 /// The trak boxes, by track ID.
 std::map<int, Box> tracks_in(const ReadAt& read, const std::optional<Box>& movie);
 
+/// The first sample entry of a trak box, if that is of a video.
+std::optional<Box> visual_entry(const ReadAt& read, const Box& track);
+std::optional<Box> find_in_visual_entry(const ReadAt& read, const Box& entry, std::string_view type);
+
 std::string make_box(std::string_view type, std::string_view body);
 
 }  // namespace cuvio::detail

@@ -75,6 +75,7 @@ class FileContainer final : public Container {
 
   void add_held_track(const Track& track) override {
     streams_.emplace_back(*output_, with_held_marks(track, format().name, name_));
+    has_views_ = has_views_ || track.video.appearance.stereo || track.video.appearance.sphere;
     if (track.kind == TrackKind::audio) unbegun_audio_.insert(static_cast<int>(streams_.size()) - 1);
   }
 
@@ -139,6 +140,7 @@ class FileContainer final : public Container {
 
   void edit_index() {
     turn_off_unasked_subtitles(*output_, *file_.editable());
+    if (has_views_) erase_rival_view_boxes(*file_.editable());
     const bool is_moved = file_.draft() ? move_index_to_front(file_.draft(), stop_.get_token())
                                         : move_index_in_place(*file_.editable(), stop_.get_token());
     if (is_moved) return;
@@ -155,6 +157,7 @@ class FileContainer final : public Container {
   FileMetadata metadata_;
   AvOutput output_;
   std::vector<OutputStream> streams_;
+  bool has_views_ = false;
   std::set<int> unbegun_audio_;
   std::int64_t header_bytes_ = 0;
   double earliest_ = NAN;  // Of all packets, in seconds.

@@ -119,4 +119,13 @@ bool move_index_to_front(std::unique_ptr<Draft>& file, const std::stop_token& st
   }
 }
 
+void erase_rival_view_boxes(Editable& file) {
+  const ReadAt read = [&](std::int64_t offset, std::size_t count) { return file.read(offset, count); };
+  for (const auto& [id, track] : tracks_in(read, find_movie(read))) {
+    const std::optional<Box> entry = visual_entry(read, track);
+    const std::optional<Box> rival = entry ? find_in_visual_entry(read, *entry, "vexu") : std::nullopt;
+    if (rival) file.write(rival->start + 4, "free");
+  }
+}
+
 }  // namespace cuvio::detail

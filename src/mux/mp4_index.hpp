@@ -19,4 +19,8 @@ bool move_index_to_front(std::unique_ptr<Draft>& file, const std::stop_token& st
 /// The same where there is no room for a copy. A stop counts only before the media has begun to move.
 bool move_index_in_place(Editable& file, const std::stop_token& stop);
 
+/// Newer versions of libavformat add Apple's box for stereo and 360-degree video. It cannot say how the views
+/// are packed or turned, and their own demuxer lets it overrule the boxes that can.
+void erase_rival_view_boxes(Editable& file);
+
 }  // namespace cuvio::detail

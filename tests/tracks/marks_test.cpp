@@ -139,6 +139,9 @@ TEST_F(Marks, SphereAndStereoAreKeptOrNamed) {
     for (const char* words : {"type=top and bottom", "projection=equirectangular", "yaw=45", "pitch=-30"})
       EXPECT_NE(said.find(words), std::string::npos) << name << " lacks " << words;
   }
+  const Appearance streamed = look_of(convert("in.mp4", "fragments.mp4", {.writer = {.fragmented = true}}));
+  EXPECT_EQ(streamed.stereo, video.appearance.stereo);
+  EXPECT_EQ(streamed.sphere, video.appearance.sphere);
   EXPECT_FALSE(log_.has("left out"));
 
   convert("in.mp4", "out.ts");

@@ -67,7 +67,9 @@ bool is_made_by_swscale(AVPixelFormat format) {
 /// One of the library's formats if there is one, as libswscale need not convert that. GIF's palette is none.
 std::optional<AVPixelFormat> format_with_alpha(const AVCodec& codec, PixelFormat source) {
   std::vector<AVPixelFormat> offered = supported_pixel_formats(codec);
-  std::erase_if(offered, [](AVPixelFormat format) {
+  std::erase_if(offered, [&](AVPixelFormat format) {
+    // Newer versions list more formats for VP9, and refuse them as experimental.
+    if (codec.id == AV_CODEC_ID_VP9) return format != AV_PIX_FMT_YUVA420P;
     return av_pix_fmt_desc_get(format)->nb_components != 4 ||
            !(from_av(format) || is_made_by_swscale(format));
   });
