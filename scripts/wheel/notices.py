@@ -49,8 +49,8 @@ def notices(work: Path) -> Iterator[Notice]:
         if record.name.rsplit("-", 2)[0] not in NOT_HELD:
             yield from_conda(record)
     # This package has no file with its licence, whose runtime exception covers linking it statically.
-    header = next(work.glob("tools/lib/gcc/*/*/include/c++/vector")).read_text()
-    yield from_conda(next(work.glob("tools/conda-meta/libstdcxx-devel_*.json")), header.partition("/*")[0])
+    vector = next(work.glob("tools/lib/gcc/*/*/include/c++/vector")).read_text()
+    yield from_conda(next(work.glob("tools/conda-meta/libstdcxx-devel_*.json")), vector.partition("/*")[0])
 
     nanobind = importlib.metadata.distribution("nanobind")
     texts = [file.read_text() for file in nanobind.files or [] if file.name.startswith("LICENSE")]
