@@ -5,8 +5,7 @@
 // These hold throughout, unless a declaration says otherwise:
 // - A failure throws cuvio::Error, and running out of host memory may throw std::bad_alloc.
 // - Options are copied, and every field has a default. Set them by name, as in {.context = gpu}: later
-// releases
-//   add fields at the end of a struct, and values at the end of an enum.
+//   releases add fields at the end of a struct, and values at the end of an enum.
 // - An object that owns something on a GPU keeps its Context alive, and may move to another thread.
 //   A moved-from object may only be assigned to or destroyed.
 // - Times are ticks of a `time_base`, or seconds where a name says so.
@@ -20,7 +19,6 @@
 #include "cuvio/build_info.hpp"
 #include "cuvio/checksum.hpp"
 #include "cuvio/clip_loader.hpp"
-#include "cuvio/compression_options.hpp"
 #include "cuvio/context.hpp"
 #include "cuvio/decoder.hpp"
 #include "cuvio/deinterlacer.hpp"

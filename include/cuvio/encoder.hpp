@@ -71,8 +71,9 @@ struct EncoderOptions {
   std::optional<Codec> codec = {};      ///< If unset, that of `encoder`, else H.264.
   Backend backend = Backend::automatic;
 
-  /// One of encoder_names(), or one of libavcodec's encoders: "libx264", "ffv1". libavcodec's CUDA encoders,
-  /// such as "h264_nvenc", get the frames where they lie. If it is empty, `backend` chooses.
+  /// A back end: "nvenc", "cuda" or "software". "auto" takes the first of those that can do the job, and
+  /// "gpu" the first of the two on the GPU. Or one of libavcodec's encoders: "libx264", "ffv1". Its CUDA
+  /// encoders, such as "h264_nvenc", get the frames where they lie. If it is empty, `backend` chooses.
   std::string encoder = {};
 
   Compression compression = {};
@@ -93,14 +94,6 @@ struct EncoderOptions {
   /// "libvpx-vp9", "prores_ks".
   bool keep_alpha = false;
 };
-
-/// What EncoderOptions::encoder takes beside libavcodec's names: "auto", for the first back end that can do
-/// the job; "gpu", for the first such on the GPU; and each back end, in order of preference.
-CUVIO_API std::vector<std::string> encoder_names();
-
-/// Whether that choice may encode on a GPU, so that frames from the host are worth uploading for it.
-/// Throws ErrorCode::unsupported if there is no such encoder.
-CUVIO_API bool may_encode_on_gpu(const std::string& encoder, Backend backend = Backend::automatic);
 
 /// Turns frames into one video track's packets, with NVENC, with the library's own H.264 encoder in CUDA
 /// kernels, or with libavcodec. One thread at a time.

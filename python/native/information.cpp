@@ -5,7 +5,7 @@
 
 #include "bindings.hpp"
 #include "contexts.hpp"
-#include "cuvio/compression_options.hpp"
+#include "encode/compression_options.hpp"
 #include "cuvio/decoder.hpp"
 #include "cuvio/devices.hpp"
 #include "cuvio/resources.hpp"

@@ -9,7 +9,7 @@
 #include <cmath>
 
 #include "contexts.hpp"
-#include "cuvio/compression_options.hpp"
+#include "encode/compression_options.hpp"
 #include "cuvio/stream.hpp"
 
 namespace cuvio::python {

@@ -10,6 +10,7 @@
 #include "bindings.hpp"
 #include "contexts.hpp"
 #include "cuvio/stream.hpp"
+#include "encode/compression_options.hpp"
 #include "options.hpp"
 #include "records.hpp"
 

@@ -1,6 +1,6 @@
 #include "encoding.hpp"
 
-#include "cuvio/compression_options.hpp"
+#include "encode/compression_options.hpp"
 #include "values.hpp"
 
 namespace cuvio::cli {

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "context/context_state.hpp"
 #include "context/ledger.hpp"
+#include "encode/compression_options.hpp"
 #include "encode/libavcodec/choice.hpp"
 #include "encode/parallel_gops.hpp"
 

@@ -1,4 +1,4 @@
-#include "cuvio/compression_options.hpp"
+#include "encode/compression_options.hpp"
 
 #include <algorithm>
 #include <climits>

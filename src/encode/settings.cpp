@@ -6,7 +6,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "context/context_state.hpp"
-#include "cuvio/compression_options.hpp"
+#include "encode/compression_options.hpp"
 #include "cuvio/transform.hpp"
 #include "encode/back_ends.hpp"
 #include "ffmpeg/av.hpp"

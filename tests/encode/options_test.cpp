@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "encode/clips.hpp"
+#include "encode/compression_options.hpp"
 #include "encode/frame_times.hpp"
 #include "support/contexts.hpp"
 #include "support/pictures.hpp"

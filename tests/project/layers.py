@@ -1,5 +1,5 @@
 """Checks that each folder of src/ includes only those above it in docs/architecture.md's table, and that the
-program and the samples use the public API only."""
+program, the Python package and the samples use the public API only."""
 
 import re
 from collections.abc import Iterator
@@ -8,6 +8,8 @@ from pathlib import Path
 from project import ROOT, conclude, sources
 
 SRC = ROOT / "src"
+# The one private header that the program and the Python package share with the library.
+OPTION_TABLE = "encode/compression_options.hpp"
 
 
 def includes(path: Path) -> list[str]:
@@ -47,8 +49,11 @@ def upward_includes(order: list[str]) -> Iterator[str]:
 
 
 def private_uses(order: list[str]) -> Iterator[str]:
-    for path in sources("src/cli") + sources("samples"):
+    front_ends = sources("src/cli") + sources("python/native")
+    for path in front_ends + sources("samples"):
         for name in includes(path):
+            if name == OPTION_TABLE and path in front_ends:
+                continue
             if ".." in name or name.split("/")[0] in order:
                 yield f"{path}: {name} is not public"
         if re.search(r"(?<!std::)\bdetail::|using namespace (cuvio::)?detail", path.read_text()):

@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "encode/compression_options.hpp"
 #include "ffmpeg/compat.hpp"
 #include "ffmpeg/pixel_formats.hpp"
 #include "frame/layout_traits.hpp"

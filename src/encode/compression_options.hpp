@@ -1,6 +1,7 @@
 #pragma once
 
-// The fields of Compression as a table, from which programs and bindings make their own options.
+// The choices of encoding, from which the program and the Python package make their options. The library
+// exports these for those two alone: this header is not installed.
 
 #include <cstdint>
 #include <map>
@@ -9,6 +10,7 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "cuvio/encoder.hpp"
 
@@ -40,5 +42,13 @@ CUVIO_API std::string help_of(const CompressionOption& option);
 
 /// Takes the usual names in either case: "low_latency", "low-latency", "zerolatency", "ull".
 CUVIO_API Tuning parse_tuning(const std::string& name);
+
+/// What EncoderOptions::encoder takes beside libavcodec's names: "auto", for the first back end that can do
+/// the job; "gpu", for the first such on the GPU; and each back end, in order of preference.
+CUVIO_API std::vector<std::string> encoder_names();
+
+/// Whether that choice may encode on a GPU, so that frames from the host are worth uploading for it.
+/// Throws ErrorCode::unsupported if there is no such encoder.
+CUVIO_API bool may_encode_on_gpu(const std::string& encoder, Backend backend = Backend::automatic);
 
 }  // namespace cuvio
