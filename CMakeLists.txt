@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(cuvio VERSION 0.1.0 LANGUAGES C CXX
+project(cuvio VERSION 0.2.0 LANGUAGES C CXX
   DESCRIPTION "NVDEC, CUDA post-processing and NVENC on one shared CUDA context")
 
 option(CUVIO_BUILD_PROGRAM "Build the cuvio program" ${PROJECT_IS_TOP_LEVEL})

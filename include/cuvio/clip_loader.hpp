@@ -105,7 +105,7 @@ struct LoadedClip {
   FrameNumbers frames = {};  ///< With those of the padding.
   int padding = 0;           ///< So many of the last frames only fill the clip up.
   std::optional<Rect> crop = {};
-  bool mirrored = false;
+  bool mirror = false;
 };
 
 struct FailedClip {

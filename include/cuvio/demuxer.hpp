@@ -26,12 +26,6 @@ struct DemuxerOptions {
   std::stop_token stop = {};
 };
 
-/// How often a live input was lost and came back, and for how long in all. See UrlOptions::reconnect_seconds.
-struct Outages {
-  std::int64_t count = 0;
-  double seconds = 0;
-};
-
 /// Reads a container, or a raw video stream, as tracks and their packets. One thread at a time.
 /// Its errors name the input.
 class CUVIO_API Demuxer {
@@ -68,8 +62,10 @@ class CUVIO_API Demuxer {
   /// Whether read() has met the input's end before the container's own. Raw streams cannot tell.
   bool truncated() const noexcept;
 
-  /// Safe while another thread reads.
-  Outages outages() const;
+  /// How often a live input was lost and came back, and for how long in all: see
+  /// UrlOptions::reconnect_seconds. Both are safe while another thread reads.
+  std::int64_t outages() const noexcept;
+  double outage_seconds() const noexcept;
 
   /// False for a pipe, where the next two throw ErrorCode::unsupported.
   bool seekable() const noexcept;

@@ -36,12 +36,10 @@ class CUVIO_API Packet {
   bool damaged = false;
   bool follows_loss = false;  ///< The container is damaged before it, and packets of its track are missing.
 
-  /// For video: the container has had a hole since this track's last packet, whichever tracks that hit.
-  bool follows_hole = false;
-
  private:
   friend struct detail::PacketPayload;
   std::shared_ptr<const AVPacket> payload_;
+  bool follows_hole_ = false;
 };
 
 }  // namespace cuvio

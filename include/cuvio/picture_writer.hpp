@@ -22,7 +22,7 @@ struct PictureWriterOptions {
   std::string input = {};                      ///< A file that is never replaced, by any name.
   std::vector<std::string> other_inputs = {};  ///< More such files.
 
-  bool numbered = true;  ///< Without it, a %d in a picture's name is only text.
+  bool numbered_files = true;  ///< Without it, a %d in a picture's name is only text.
 };
 
 /// Writes frames without a video encoder. The path's ending chooses how:

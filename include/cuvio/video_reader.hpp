@@ -72,7 +72,9 @@ struct ReaderStatus {
   /// Places where the container lacks packets of any track, such as a missing segment of HLS.
   std::int64_t holes = 0;
 
-  Outages outages = {};  ///< Each is also one of the `holes`.
+  /// How often a live input was lost and came back. Each time is also one of the `holes`.
+  std::int64_t outages = 0;
+  double outage_seconds = 0;  ///< How long it was away in all.
 };
 
 /// Reads a video's frames in order, decoding its parts on all of the GPU's engines at once.

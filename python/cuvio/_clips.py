@@ -82,14 +82,14 @@ class LoadedClip:
         frames: The frames' numbers, with those of the padding.
         padding: So many of the last frames only fill the clip up.
         crop: (x, y, width, height) of the upright picture, if it was cropped.
-        mirrored: Whether left and right were swapped.
+        mirror: Whether left and right were swapped.
     """
 
     source: int
     frames: tuple[int, ...]
     padding: int
     crop: tuple[int, int, int, int] | None
-    mirrored: bool
+    mirror: bool
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ nb::object clip_record(const LoadedClip& clip) {
   const nb::object crop =
       clip.crop ? nb::object(nb::make_tuple(clip.crop->x, clip.crop->y, clip.crop->width, clip.crop->height))
                 : nb::none();
-  return nb::make_tuple(clip.source, nb::tuple(nb::cast(clip.frames)), clip.padding, crop, clip.mirrored);
+  return nb::make_tuple(clip.source, nb::tuple(nb::cast(clip.frames)), clip.padding, crop, clip.mirror);
 }
 
 /// A ClipLoader for one thread at a time, which any thread may close. No call waits for long, so Python sees

@@ -144,8 +144,8 @@ nb::object record_of(const ReaderStatus& status) {
   return record_type("ReaderStatus")(
       "decoder"_a = backend_record(status.decoder), "engines"_a = status.engines, "frames"_a = status.frames,
       "damaged_frames"_a = status.damaged_frames, "lost_frames"_a = status.lost_frames,
-      "truncated"_a = status.truncated, "holes"_a = status.holes, "outages"_a = status.outages.count,
-      "outage_seconds"_a = status.outages.seconds);
+      "truncated"_a = status.truncated, "holes"_a = status.holes, "outages"_a = status.outages,
+      "outage_seconds"_a = status.outage_seconds);
 }
 
 nb::object record_of(const WriterStatus& status) {

@@ -46,7 +46,7 @@ def test_batches_hold_the_frames_that_they_name(clip: Clip, device: str) -> None
     assert first.clips[1] == cuvio.LoadedClip(1, (40, 3, 3), 1, None, True)
     video = cuvio.VideoReader(clip.path, device=device)
     for pixels, made in zip(first.numpy().transpose(0, 1, 3, 4, 2), first.clips, strict=True):
-        assert psnr(pixels[:, :, ::-1] if made.mirrored else pixels, video[list(made.frames)].numpy()) > 50
+        assert psnr(pixels[:, :, ::-1] if made.mirror else pixels, video[list(made.frames)].numpy()) > 50
     assert first[-1].seconds == pytest.approx((7 / RATE, 8 / RATE, 9 / RATE))
     assert np.array_equal([each.numpy() for each in first], first)
 

@@ -62,9 +62,9 @@ std::string damage_in(const ReaderStatus& status) {
   if (status.damaged_frames > 0) add(fmt::format("{} damaged", status.damaged_frames));
   if (status.lost_frames > 0) add(fmt::format("{} lost", status.lost_frames));
   if (status.holes > 0) add(fmt::format("{} {}", status.holes, status.holes == 1 ? "hole" : "holes"));
-  if (const Outages away = status.outages; away.count > 0)
-    add(fmt::format("{} {} of {:.1f} s in all", away.count, away.count == 1 ? "outage" : "outages",
-                    away.seconds));
+  if (status.outages > 0)
+    add(fmt::format("{} {} of {:.1f} s in all", status.outages, status.outages == 1 ? "outage" : "outages",
+                    status.outage_seconds));
   if (status.truncated) add("the input is cut off");
   return words;
 }

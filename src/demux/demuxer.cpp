@@ -134,7 +134,7 @@ class Demuxer::Impl {
       Packet read = detail::PacketPayload::from_av(std::move(packet), detail::from_av(stream.time_base));
       read.track = *track;
       read.follows_loss = findings.follows_loss;
-      read.follows_hole = findings.follows_hole;
+      detail::PacketPayload::set_follows_hole(read, findings.follows_hole);
       return read;
     }
     truncated = true;
@@ -306,7 +306,8 @@ std::optional<Packet> Demuxer::read() {
 
 bool Demuxer::truncated() const noexcept { return impl_->truncated; }
 
-Outages Demuxer::outages() const { return impl_->reconnection.outages(); }
+std::int64_t Demuxer::outages() const noexcept { return impl_->reconnection.outages(); }
+double Demuxer::outage_seconds() const noexcept { return impl_->reconnection.outage_seconds(); }
 
 bool Demuxer::seekable() const noexcept { return impl_->seekable(); }
 

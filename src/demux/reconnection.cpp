@@ -153,9 +153,8 @@ void Reconnection::set_clock(double first_seconds) {
   if (!has_kept_its_clock) offset_ = end + outage - first_seconds;
   lost_at_.reset();
   log(LogLevel::notice, "{}: it is back after {:.1f} s", name_, outage);
-  const std::lock_guard lock(mutex_);
-  ++outages_.count;
-  outages_.seconds += outage;
+  outage_seconds_ += outage;
+  ++outages_;
 }
 
 bool Reconnection::resumes_with(Packet& packet, TrackState& state) const {
@@ -165,7 +164,7 @@ bool Reconnection::resumes_with(Packet& packet, TrackState& state) const {
   if (std::exchange(state.has_new_extradata, false)) packet = with_extradata(packet, state.extradata);
   packet.follows_loss =
       decoding_time(packet) - state.last > 1.5 * to_seconds(packet.duration, packet.time_base);
-  packet.follows_hole = is_video;
+  PacketPayload::set_follows_hole(packet, is_video);
   state.is_resuming = false;
   return true;
 }
@@ -174,11 +173,6 @@ void Reconnection::interrupt() noexcept {
   const std::lock_guard lock(mutex_);
   is_interrupted_ = true;
   interrupted_.notify_all();
-}
-
-Outages Reconnection::outages() const {
-  const std::lock_guard lock(mutex_);
-  return outages_;
 }
 
 }  // namespace cuvio::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
@@ -35,9 +36,10 @@ class Reconnection {
   /// Takes a packet that has that track's index. Nothing if it is of no use.
   std::optional<Packet> place(Packet packet);
 
-  /// These two are safe from any thread.
+  /// These three are safe from any thread.
   void interrupt() noexcept;
-  Outages outages() const;
+  std::int64_t outages() const noexcept { return outages_; }
+  double outage_seconds() const noexcept { return outage_seconds_; }
 
  private:
   struct TrackState {
@@ -67,10 +69,11 @@ class Reconnection {
   std::optional<double> lost_at_;  // Until a packet has come again.
   double pause_seconds_ = 0;
 
-  mutable std::mutex mutex_;
+  std::mutex mutex_;
   std::condition_variable interrupted_;
   bool is_interrupted_ = false;
-  Outages outages_;
+  std::atomic<std::int64_t> outages_ = 0;
+  std::atomic<double> outage_seconds_ = 0;
 };
 
 }  // namespace cuvio::detail

@@ -18,6 +18,10 @@ struct PacketPayload {
   /// An audio packet that tells its decoder to drop so many samples at its end.
   static Packet with_discard_padding(const Packet& packet, std::int64_t samples);
 
+  /// For video: the container has had a hole since this track's last packet, whichever tracks that hit.
+  static bool follows_hole(const Packet& packet) { return packet.follows_hole_; }
+  static void set_follows_hole(Packet& packet, bool follows) { packet.follows_hole_ = follows; }
+
   /// Empty if the packet has none of that type.
   static std::span<const std::uint8_t> side_data(const Packet& packet, AVPacketSideDataType type);
 };

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/fail.hpp"
+#include "ffmpeg/packets.hpp"
 #include "index/detours.hpp"
 #include "index/frame_clock.hpp"
 #include "index/picture_stream.hpp"
@@ -42,7 +43,7 @@ class Builder {
                         .seek_time = packet.pts != no_timestamp ? packet.pts : packet.dts,
                         .size = static_cast<std::uint32_t>(size),
                         .void_picture = true});
-    holes_ += packet.follows_hole ? 1 : 0;
+    holes_ += PacketPayload::follows_hole(packet) ? 1 : 0;
     detours_.push(packet);
     take_pictures();
   }

@@ -90,9 +90,9 @@ void ClipReading::read_source(std::size_t number, std::int64_t epoch, Place plac
                                *options_.random_crop, dice(Dice::Purpose::crop));
   }
   LoadedClip clip{.source = number, .crop = transform.crop};
-  clip.mirrored =
+  clip.mirror =
       source.mirror.value_or(dice(Dice::Purpose::mirror).between(0, 1) < options_.mirror_probability);
-  transform.turn.mirror = transform.turn.mirror != clip.mirrored;
+  transform.turn.mirror = transform.turn.mirror != clip.mirror;
 
   Reader reader(demuxer, {}, reading);
   const std::stop_callback on_stop(stop, [&] { reader.interrupt(); });

@@ -194,6 +194,7 @@ SchedulerSettings Reader::scheduler_settings() const {
 ReaderStatus Reader::status() const {
   ReaderStatus status = status_;
   status.outages = demuxer_.outages();
+  status.outage_seconds = demuxer_.outage_seconds();
   const Scheduler* scheduler = source_ ? source_->scheduler() : nullptr;
   if (scheduler == nullptr && playhead_) scheduler = playhead_->scheduler();
   if (scheduler == nullptr) return status;

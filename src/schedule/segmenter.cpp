@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "ffmpeg/packets.hpp"
+
 namespace cuvio::detail {
 namespace {
 
@@ -22,7 +24,7 @@ std::optional<Piece> Segmenter::next(CutAdvice advice) {
       return std::nullopt;
     } else if (std::optional<Packet> packet = packets_()) {
       if (packet->track != track_) return Piece{std::move(*packet), Piece::Kind::other_track};
-      holes_ += packet->follows_hole ? 1 : 0;
+      holes_ += PacketPayload::follows_hole(*packet) ? 1 : 0;
       pictures_.push(*packet, advice.wanted);
     } else {
       pictures_.finish();

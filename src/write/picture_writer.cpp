@@ -89,7 +89,7 @@ class PictureWriter::Impl {
     options_.other_inputs = with_listed_files(options_.other_inputs);
     naming(name, [&] {
       format_for({});
-      if (!is_image() || !options_.numbered || !numbered(path, 0)) file_ = open(path);
+      if (!is_image() || !options_.numbered_files || !numbered(path, 0)) file_ = open(path);
     });
   }
 

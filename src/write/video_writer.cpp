@@ -253,12 +253,12 @@ int VideoWriter::add_audio(const AudioFormat& format, const Tags& tags) {
   return impl_->serve([&](Impl& writer) { return writer.add_audio(format, tags); });
 }
 
-void VideoWriter::write_audio(std::span<const float> samples, int track) {
-  impl_->serve([&](Impl& writer) { writer.write_audio(samples, track, 1); });
+void VideoWriter::write_audio(std::span<const float> samples, int number) {
+  impl_->serve([&](Impl& writer) { writer.write_audio(samples, number, 1); });
 }
 
-void VideoWriter::write_audio(std::span<const std::int16_t> samples, int track) {
-  impl_->serve([&](Impl& writer) { writer.write_audio(samples, track, 0x1p-15F); });
+void VideoWriter::write_audio(std::span<const std::int16_t> samples, int number) {
+  impl_->serve([&](Impl& writer) { writer.write_audio(samples, number, 0x1p-15F); });
 }
 
 void VideoWriter::flush() {

@@ -61,7 +61,7 @@ TEST_P(Live, AnInputIsFollowedThroughEndsRefusalsAndSilence) {
   EXPECT_GT(times[50] - times[49], 1.5);  // The time-out.
   EXPECT_NEAR(times[59] - times[50], 9 / 25.0, 1e-6);
   EXPECT_EQ(reader.status().holes, 2);
-  EXPECT_GE(reader.status().outages.count, 2);
+  EXPECT_GE(reader.status().outages, 2);
 }
 
 TEST_P(Live, ACameraThatHangsUpIsCalledAgain) {
@@ -77,7 +77,7 @@ TEST_P(Live, ACameraThatHangsUpIsCalledAgain) {
   };
   const Input input =
       Input::from_url(camera.url("rtsp", ""), {.timeout_seconds = 1.5, .reconnect_seconds = 60});
-  EXPECT_GE(transcode(input, folder / "out.mp4", options).input.outages.count, 1);
+  EXPECT_GE(transcode(input, folder / "out.mp4", options).input.outages, 1);
   EXPECT_GT(hashes_of(folder / "out.mp4").size(), 30U);
   const Strings seconds =
       split(ffprobe({"-show_entries", "stream=duration", "-of", "csv=p=0", folder / "out.mp4"}), '\n');

@@ -178,7 +178,7 @@ class Loader : public OnEachContext {
       ReaderOptions options = small().reader;
       options.transform.format = PixelFormat{Layout::rgb_planar, Sample::u8};
       options.transform.crop = clip.crop;
-      options.transform.turn.mirror = clip.mirrored;
+      options.transform.turn.mirror = clip.mirror;
       const FrameBatch expected = VideoReader(sources[clip.source].input, options).batch(clip.frames);
       const FrameBatch found = batch.frames.slice(3 * slot, 3);
       EXPECT_TRUE(pictures_in(found) == pictures_in(expected)) << "source " << clip.source;
@@ -203,7 +203,7 @@ TEST_P(Loader, GivesEachSourcesClipInItsPlace) {
     clips.insert(clips.end(), batch.clips.begin(), batch.clips.end());
   }
   EXPECT_EQ(clips[0].frames, (FrameNumbers{3, 10, 16}));
-  EXPECT_TRUE(clips[1].mirrored && clips[1].crop == sources[1].crop && !clips[0].mirrored && !clips[0].crop);
+  EXPECT_TRUE(clips[1].mirror && clips[1].crop == sources[1].crop && !clips[0].mirror && !clips[0].crop);
   EXPECT_EQ(clips[2].frames, (FrameNumbers{20, 3, 3}));
   EXPECT_EQ(clips[2].padding, 1);
   EXPECT_FALSE(loader.read());
@@ -221,7 +221,7 @@ TEST_P(Loader, GivesTheSameBatchesOnAnyThreadsAndAfterResuming) {
     const std::optional<ClipBatch> batch = first.read();
     if (!batch) continue;
     if (position.epoch == 0) expect_as_reported(*batch, sources);
-    for (const LoadedClip& clip : batch->clips) mirrorings.insert(clip.mirrored);
+    for (const LoadedClip& clip : batch->clips) mirrorings.insert(clip.mirror);
     batches.emplace_back(position, pictures_in(batch->frames));
   }
   ASSERT_EQ(batches.size(), 8U);
