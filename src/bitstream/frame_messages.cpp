@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "ffmpeg/packets.hpp"
+#include "ffmpeg/user_data.hpp"
 
 namespace cuvio::detail {
 namespace {
@@ -12,7 +13,6 @@ using namespace std::string_view_literals;
 
 constexpr int registered_user_data = 4;
 constexpr int unregistered_user_data = 5;
-constexpr std::size_t uuid_bytes = 16;
 
 constexpr auto atsc_provider = "\xb5\x00\x31"sv;  // In ITU-T T.35's codes.
 constexpr auto atsc_captions = "GA94\x03"sv;
@@ -31,16 +31,6 @@ void read_captions(ByteSpan data, FrameProperties& frame) {
   if (!take(data, atsc_captions) || data.size() < 2 || (data[0] & captions_are_present) == 0) return;
   const std::size_t triples = std::min(data[0] & most_triples, (data.size() - 2) / caption_triple_bytes);
   append(data.subspan(2, triples * caption_triple_bytes), frame.captions);
-}
-
-void read_user_data(ByteSpan payload, FrameProperties& frame) {
-  if (payload.size() < uuid_bytes) return;
-  ByteSpan bytes = payload.subspan(uuid_bytes);
-  // These describe the encoder. In another encoder's stream, x264's would make decoders mend its faults.
-  if (take(bytes, "x264 - core") || take(bytes, "x265 (build")) return;
-  UserData& data = frame.user_data.emplace_back();
-  std::ranges::copy(payload.first(uuid_bytes), data.uuid.begin());
-  append(bytes, data.bytes);
 }
 
 SeiMessage caption_message(ByteSpan triples) {
@@ -69,7 +59,7 @@ void read_sei_messages(ByteSpan packet, NalCodec codec, Framing framing, FramePr
     if (!in_base_layer(codec, unit)) continue;
     for (const SeiMessage& message : sei_messages(codec, unit)) {
       ByteSpan payload = message.payload;
-      if (message.type == unregistered_user_data) read_user_data(payload, frame);
+      if (message.type == unregistered_user_data) add_user_data(payload, frame);
       if (message.type == registered_user_data && take(payload, atsc_provider)) read_captions(payload, frame);
     }
   }
@@ -88,11 +78,8 @@ ByteVector sei_units_of(const FrameProperties& frame, NalCodec codec, Framing fr
     framing.append(sei_unit(codec, caption_message(part)), units);
     rest = rest.subspan(part.size());
   }
-  for (const UserData& data : frame.user_data) {
-    SeiMessage message{unregistered_user_data, {data.uuid.begin(), data.uuid.end()}};
-    append(data.bytes, message.payload);
-    framing.append(sei_unit(codec, message), units);
-  }
+  for (const UserData& data : frame.user_data)
+    framing.append(sei_unit(codec, {unregistered_user_data, payload_of(data)}), units);
   return units;
 }
 

@@ -8,8 +8,6 @@
 
 namespace cuvio::detail {
 
-inline constexpr std::size_t caption_triple_bytes = 3;
-
 /// Each adds what the packet holds to the frame's.
 void read_sei_messages(ByteSpan packet, NalCodec codec, Framing framing, FrameProperties& frame);
 void read_mpeg2_captions(ByteSpan packet, FrameProperties& frame);

@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "base/log.hpp"
+#include "ffmpeg/user_data.hpp"
 
 namespace cuvio::detail {
 

@@ -10,6 +10,7 @@
 #include "ffmpeg/appearance.hpp"
 #include "ffmpeg/bridge.hpp"
 #include "ffmpeg/pixel_formats.hpp"
+#include "ffmpeg/user_data.hpp"
 #include "frame/copy.hpp"
 #include "frame/frame_buffer.hpp"
 
@@ -183,6 +184,7 @@ FramePtr FrameExporter::to_av(const Frame& frame) const {
           : copy_to_pool(frame, *frames_, exports.context(), stream);
   exported->format = AV_PIX_FMT_CUDA;
   detail::describe(*exported, frame);
+  detail::copy_messages(frame, *exported);
   return exported;
 }
 
@@ -195,6 +197,7 @@ FramePtr to_av(const Frame& frame) {
   FramePtr exported = lend(frame, std::make_unique<Loan>(Loan{nullptr, frame.to_host().access()}));
   exported->format = views.front();
   detail::describe(*exported, frame);
+  detail::copy_messages(frame, *exported);
   return exported;
 }
 

@@ -7,6 +7,7 @@
 #include "ffmpeg/bridge.hpp"
 #include "ffmpeg/host_frames.hpp"
 #include "ffmpeg/pixel_formats.hpp"
+#include "ffmpeg/user_data.hpp"
 
 namespace cuvio::ffmpeg {
 namespace {
@@ -77,6 +78,7 @@ Frame from_av(const AVFrame& frame, Rational time_base) {
   Frame imported = frame.hw_frames_ctx != nullptr ? from_device(frame) : from_host(frame);
   imported.set_properties(
       detail::properties_of(frame, time_base.known() ? time_base : detail::from_av(frame.time_base)));
+  detail::copy_messages(frame, imported);
   return imported;
 }
 

@@ -20,7 +20,9 @@ inline FrameProperties unusual_properties() {
                          .field_order = FieldOrder::bottom_first,
                          .hdr = {display, ContentLight{900, 400}}},
           .key_frame = true,
-          .damaged = true};
+          .damaged = true,
+          .captions = {0xfc, 0x94, 0x2c, 0xfd, 0x80, 0x80},
+          .user_data = {{{1, 2, 3}, {4, 5}}, {{6}, {}}}};
 }
 
 }  // namespace cuvio::test

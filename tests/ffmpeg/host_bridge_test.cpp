@@ -30,6 +30,23 @@ TEST(HostBridge, AFrameCrossesAndReturnsWithItsPointersAndProperties) {
   EXPECT_EQ(bytes_of(returned), wanted);
 }
 
+TEST(HostBridge, CaptionsAndUserDataAreFfmpegsSideData) {
+  Frame frame = noise(Context::cpu(), 1);
+  frame.captions = {0xfc, 0x94, 0x2c};
+  const std::string signature = "x264 - core 164";
+  frame.user_data = {{{7}, {8, 9}}, {{}, {signature.begin(), signature.end()}}};
+  const FramePtr exported = to_av(frame);
+  const auto side_data = [&](AVFrameSideDataType type) {
+    const AVFrameSideData* const found = av_frame_get_side_data(exported.get(), type);
+    return found == nullptr ? Bytes{} : Bytes(found->data, found->data + found->size);
+  };
+  EXPECT_EQ(side_data(AV_FRAME_DATA_A53_CC), frame.captions);
+  EXPECT_EQ(side_data(AV_FRAME_DATA_SEI_UNREGISTERED),
+            (Bytes{7, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 8, 9}));
+  // libavcodec's decoder puts the encoder's signature there too.
+  EXPECT_EQ(from_av(*exported).user_data, std::vector{frame.user_data[0]});
+}
+
 TEST(HostBridge, PlanarRgbIsReorderedForFfmpeg) {
   const FramePtr exported =
       to_av(frame_from(Context::cpu(), {Layout::rgb_planar, Sample::u8}, 1, 1, {1, 2, 3}));
