@@ -68,6 +68,10 @@ struct Track {
 
   /// Whether its pictures are coded with an alpha channel.
   CUVIO_API bool has_alpha() const;
+
+  /// Of audio, as it begins. Each is 0 if it is unknown, and for other tracks.
+  CUVIO_API int sample_rate() const noexcept;
+  CUVIO_API int channels() const noexcept;
 };
 
 }  // namespace cuvio

@@ -39,6 +39,10 @@ class Track:
         codec: FFmpeg's name for it: "h264", "aac".
         frame_count: What the container claims. len() of a VideoReader is exact.
         video: For video and cover art.
+        stored_pixel_format: FFmpeg's name for the format in which its pictures are coded: "yuv420p".
+        has_alpha: Whether its pictures are coded with an alpha channel.
+        sample_rate: Of audio, as it begins. It is 0 if it is unknown, and for other tracks.
+        channels: Likewise.
     """
 
     index: int
@@ -49,6 +53,10 @@ class Track:
     frame_count: int | None
     tags: dict[str, str]
     video: VideoDescription | None
+    stored_pixel_format: str = ""
+    has_alpha: bool = False
+    sample_rate: int = 0
+    channels: int = 0
 
 
 @dataclass(frozen=True)

@@ -137,7 +137,9 @@ nb::object record_of(const Track& track) {
       "index"_a = track.index, "kind"_a = kinds.at(static_cast<std::size_t>(track.kind)),
       "codec"_a = track.codec, "start_seconds"_a = track.start_seconds,
       "duration_seconds"_a = track.duration_seconds, "frame_count"_a = track.frame_count,
-      "tags"_a = dict_of(track.tags), "video"_a = has_pictures ? video_record(track.video) : nb::none());
+      "tags"_a = dict_of(track.tags), "video"_a = has_pictures ? video_record(track.video) : nb::none(),
+      "stored_pixel_format"_a = track.stored_pixel_format(), "has_alpha"_a = track.has_alpha(),
+      "sample_rate"_a = track.sample_rate(), "channels"_a = track.channels());
 }
 
 nb::object record_of(const ReaderStatus& status) {

@@ -225,6 +225,8 @@ def test_file_information(clip: Clip) -> None:
     assert video.video is not None
     assert (video.video.width, video.video.height, video.video.frame_rate) == (160, 96, Fraction(RATE))
     assert video.video.color_matrix == "bt709"
+    assert (video.stored_pixel_format, video.has_alpha, video.sample_rate) == ("yuv420p", False, 0)
+    assert (audio.sample_rate, audio.channels, audio.stored_pixel_format) == (44100, 1, "")
     assert cuvio.VideoReader(clip.path, device="cpu").track == video
     assert cuvio.probe(ffmpeg("-i", clip.path, "-vn -c copy -f matroska -")).tracks[0].kind == "audio"
 

@@ -184,6 +184,8 @@ Json describe_file(const Input& input) {
       entry["video"] = describe(track.video);
       entry["video"]["stored_pixel_format"] = track.stored_pixel_format();
     }
+    if (track.kind == TrackKind::audio)
+      entry["audio"] = {{"sample_rate", track.sample_rate()}, {"channels", track.channels()}};
     json["tracks"].push_back(entry);
   }
   return json;
@@ -214,6 +216,13 @@ std::string video_text(const Json& video) {
   return text;
 }
 
+std::string audio_text(const Json& audio) {
+  const int rate = audio["sample_rate"];
+  const int channels = audio["channels"];
+  if (rate == 0 || channels == 0) return "";
+  return fmt::format(", {} Hz, {} {}", rate, channels, channels == 1 ? "channel" : "channels");
+}
+
 std::string file_text(const Json& json) {
   std::string text = fmt::format("{}: {}", text_of(json["file"]), text_of(json["container"]));
   if (!json["duration_seconds"].is_null())
@@ -222,6 +231,7 @@ std::string file_text(const Json& json) {
     text += fmt::format("\n  track {}: {}, {}", text_of(track["index"]), text_of(track["kind"]),
                         text_of(track["codec"]));
     if (track.contains("video")) text += video_text(track["video"]);
+    if (track.contains("audio")) text += audio_text(track["audio"]);
     const Json language = track["tags"].value("language", "und");
     if (language != "und") text += ", language " + text_of(language);
   }

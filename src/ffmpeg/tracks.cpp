@@ -162,4 +162,7 @@ bool Track::has_alpha() const {
          (format != nullptr && (format->flags & alpha_or_palette) == AV_PIX_FMT_FLAG_ALPHA);
 }
 
+int Track::sample_rate() const noexcept { return parameters ? parameters->sample_rate : 0; }
+int Track::channels() const noexcept { return parameters ? parameters->ch_layout.nb_channels : 0; }
+
 }  // namespace cuvio

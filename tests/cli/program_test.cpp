@@ -185,9 +185,12 @@ TEST_P(Usage, WrongUsageIsStatusTwoWithAnExample) {
 
 TEST_P(Usage, InfoDescribesAFileAsTextAndAsJson) {
   const std::string path = clip("say \"hi\".mkv");
-  EXPECT_TRUE(has(run({built_program("cuvio"), "info", path}).out,
-                  "track 0: video, h264, 192x160, yuv420p decoded as nv12, 25/1 fps"));
-  EXPECT_TRUE(has(run({built_program("cuvio"), "info", path, "--json"}).out, R"(say \"hi\".mkv",)"));
+  const std::string text = run({built_program("cuvio"), "info", path}).out;
+  EXPECT_TRUE(has(text, "track 0: video, h264, 192x160, yuv420p decoded as nv12, 25/1 fps")) << text;
+  EXPECT_TRUE(has(text, "track 1: audio, aac, 44100 Hz, 1 channel")) << text;
+  const std::string json = run({built_program("cuvio"), "info", path, "--json"}).out;
+  EXPECT_TRUE(has(json, R"(say \"hi\".mkv",)")) << json;
+  EXPECT_TRUE(has(json, R"("sample_rate": 44100)")) << json;
 }
 
 TEST_P(Usage, AProgressBarShowsOnATerminalOnly) {
