@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 import io
 import os
 from collections.abc import Callable
@@ -54,8 +55,9 @@ class Destination:
         self._write = file.write
         if isinstance(name := getattr(file, "name", None), str | bytes | os.PathLike):
             self.name = os.fsdecode(name)
-        # In the mode "a", each write goes to the end wherever the file stands.
-        self._can_seek = _says(file, "seekable") and "a" not in str(getattr(file, "mode", ""))
+        # Both claim to seek, but the mode "a" always writes at the end, and gzip can only go forward.
+        only_appends = "a" in str(getattr(file, "mode", "")) or isinstance(file, gzip.GzipFile)
+        self._can_seek = _says(file, "seekable") and not only_appends
         self._can_read = self._can_seek and _says(file, "readable")
         self._start = file.tell() if self._can_seek else 0
 

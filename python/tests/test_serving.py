@@ -1,6 +1,7 @@
 """encode(), file objects and callbacks, a model's arrays, sound, and streaming."""
 
 import ctypes
+import gzip
 import io
 import logging
 import subprocess
@@ -74,6 +75,9 @@ def test_each_kind_of_file_object_gets_what_it_can_take(clip: Clip, tmp_path: Pa
     write(parts.append)
     assert trickle.data == b"".join(parts)
     assert boxes(trickle.data) == [b"moov", b"moof", b"mdat"]
+    with gzip.open(tmp_path / "packed", "wb") as packed:
+        write(packed)
+    assert gzip.decompress((tmp_path / "packed").read_bytes()) == trickle.data
 
     with (tmp_path / "a.mkv").open("wb") as file:
         cuvio.transcode(clip.path, file, device="cpu", preset="p1")
