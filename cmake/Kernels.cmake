@@ -22,8 +22,8 @@ function(cuvio_default_architectures result)
   set(${result} ${chosen} PARENT_SCOPE)
 endfunction()
 
-# Adds a target that compiles `source` to a fatbin: machine code for each architecture, and PTX of the newest
-# for GPUs that come after it.
+# Adds a target that compiles `source` to a fatbin: machine code for each architecture, and PTX for GPUs that
+# come after the newest.
 function(cuvio_add_fatbin target output source)
   set(architectures ${CUVIO_CUDA_ARCHITECTURES})
   if(NOT architectures)
@@ -31,10 +31,14 @@ function(cuvio_add_fatbin target output source)
   endif()
   list(SORT architectures COMPARE NATURAL)
   foreach(architecture IN LISTS architectures)
-    list(APPEND flags -gencode=arch=compute_${architecture},code=sm_${architecture})
+    # The kernels use nothing newer than Hopper's PTX, and to make PTX takes most of nvcc's time.
+    set(ptx ${architecture})
+    if(ptx GREATER 90)
+      set(ptx 90)
+    endif()
+    list(APPEND flags -gencode=arch=compute_${ptx},code=sm_${architecture})
   endforeach()
-  list(GET architectures -1 newest)
-  list(APPEND flags -gencode=arch=compute_${newest},code=compute_${newest})
+  list(APPEND flags -gencode=arch=compute_${ptx},code=compute_${ptx})
   if(CUVIO_WARNINGS_AS_ERRORS)
     list(APPEND flags -Werror=all-warnings)
   endif()
