@@ -332,6 +332,7 @@ def test_closed_standard_streams_get_no_file(tmp_path: Path) -> None:
         os.closerange(0, 3)
         with cuvio.VideoWriter("out.mp4", device="cpu") as writer:
             writer.write(numpy.zeros((32, 32), numpy.uint8))
+            writer.flush()  # Until then its thread opens files, each of which has a low number for a moment.
             assert not any(os.path.exists(f"/proc/self/fd/{stream}") for stream in range(3))
         """,
     )
