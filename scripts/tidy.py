@@ -20,7 +20,10 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+CLANG_TIDY = ROOT / ".toolchain/clang-tidy/bin/clang-tidy"
 JOINED = "joined-for-clang-tidy.cpp"
+# The flags are GCC's. clang also takes libstdc++ 12's own use of a deprecated function for ours.
+CLANG_FLAGS = ["-Wno-unknown-warning-option", "-Wno-deprecated-declarations"]
 # Larger batches would leave a core idle at the end, and cost more when they do not compile as one.
 MOST_BYTES = 200_000
 QUOTED_INCLUDE = re.compile(r'^#include "(.*)"', re.MULTILINE)
@@ -148,7 +151,7 @@ def run_joined(batch: list[Path], flags: list[str]) -> tuple[bool, str]:
         real.write_text("\n".join(lines) + "\n")
         root = {"type": "file", "name": str(virtual), "external-contents": str(real)}
         overlay.write_text(json.dumps({"version": 0, "use-external-names": False, "roots": [root]}))
-        command = ["clang-tidy", "--quiet", f"--vfsoverlay={overlay}", str(virtual), "--", *flags]
+        command = [str(CLANG_TIDY), "--quiet", f"--vfsoverlay={overlay}", str(virtual), "--", *flags]
         done = subprocess.run(
             command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
         )
@@ -162,7 +165,7 @@ def check(batch: list[Path], flags_of: dict[Path, list[str]]) -> bool:
     # A file that the build leaves out gets the flags of all the others.
     sources = [file for file in batch if file in flags_of] or list(flags_of)
     flags = list(dict.fromkeys(flag for file in sources for flag in flags_of[file]))
-    passed, said = run_joined(batch, [*flags, "-Wno-unknown-warning-option"])
+    passed, said = run_joined(batch, [*flags, *CLANG_FLAGS])
 
     clash = re.search(r"^/.*\[clang-diagnostic-error\]$", said, re.MULTILINE)
     if clash and len(batch) > 1:

@@ -105,9 +105,9 @@ class CUVIO_API VideoWriter {
   /// container holds.
   int add_audio(const AudioFormat& format, const Tags& tags = {});
 
-  /// Queues the next samples of the track that add_audio() gave this number, with their channels interleaved. The first plays at time 0 of the
-  /// frames' clock. Floats run from -1 to 1. They may come well before their frames, but should not lag by
-  /// seconds.
+  /// Queues the next samples of the track that add_audio() gave this number, with their channels interleaved.
+  /// The first plays at time 0 of the frames' clock. Floats run from -1 to 1. They may come well before their
+  /// frames, but should not lag by seconds.
   void write_audio(std::span<const float> samples, int number = 0);
   void write_audio(std::span<const std::int16_t> samples, int number = 0);
 

@@ -5,11 +5,11 @@
 
 #include "bindings.hpp"
 #include "contexts.hpp"
-#include "encode/compression_options.hpp"
 #include "cuvio/decoder.hpp"
 #include "cuvio/devices.hpp"
 #include "cuvio/resources.hpp"
 #include "cuvio/version.hpp"
+#include "encode/compression_options.hpp"
 #include "input.hpp"
 #include "records.hpp"
 

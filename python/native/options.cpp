@@ -9,8 +9,8 @@
 #include <cmath>
 
 #include "contexts.hpp"
-#include "encode/compression_options.hpp"
 #include "cuvio/stream.hpp"
+#include "encode/compression_options.hpp"
 
 namespace cuvio::python {
 namespace {

@@ -109,7 +109,8 @@ ExitStatus run(const ThumbnailFlags& flags) {
     throw Error(ErrorCode::invalid_data, fmt::format("{}: track {} holds no picture that can be decoded",
                                                      demuxer.name(), track.index));
   }
-  PictureWriter writer(flags.output, {.overwrite = flags.overwrite, .input = flags.input, .numbered_files = false});
+  PictureWriter writer(flags.output,
+                       {.overwrite = flags.overwrite, .input = flags.input, .numbered_files = false});
   options.context = context.get();
   options.transform = tile_options(track.video, flags.tile);
   const std::string name = demuxer.name();

@@ -34,7 +34,6 @@ struct StreamKind {
   cudaVideoSurfaceFormat surface_format() const;
   PixelFormat pixel_format() const;
 
-  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 trips over the generated comparison with 0.
   friend auto operator<=>(const StreamKind&, const StreamKind&) = default;
 };
 

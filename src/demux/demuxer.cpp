@@ -73,7 +73,7 @@ class Demuxer::Impl {
       std::optional<Error> loss;
       try {
         while (std::optional<Packet> packet = container ? read_connected() : std::nullopt) {
-          if ((packet = reconnection.place(std::move(*packet)))) return packet;
+          if (std::optional<Packet> placed = reconnection.place(std::move(*packet))) return placed;
         }
       } catch (const Error& error) {
         if (error.code() != ErrorCode::io && error.code() != ErrorCode::timed_out) throw;

@@ -83,6 +83,7 @@ class LocalReader : public AvReader {
     // libavformat refuses such a header by itself where the size is far beyond the limit.
     int width = 0;
     int height = 0;
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): so few digits cannot overflow.
     if (std::sscanf(head_.c_str(), "YUV4MPEG2 W%9d H%9d", &width, &height) == 2)
       require_within_limits(width, height);
     if (is_playlist(*format)) {

@@ -24,6 +24,7 @@ bool dash_heeds_protocol_whitelist() {
   // The fix came in point releases, which only the name of the release tells apart: "5.1.7-0", "n7.1.1".
   const char* const name = av_version_info();
   std::array<int, 3> release{};
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): so few digits cannot overflow.
   std::sscanf(name + (name[0] == 'n' ? 1 : 0), "%4d.%4d.%4d", &release[0], &release[1], &release[2]);
   return release >= std::array{7, 1, 1} || (release[0] == 5 && release >= std::array{5, 1, 7});
 }

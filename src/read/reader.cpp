@@ -33,7 +33,7 @@ bool enlarges(const Transform& transform, const VideoDescription& video) {
 
 }  // namespace
 
-const ReaderOptions& validated(const ReaderOptions& options) {
+ReaderOptions validated(const ReaderOptions& options) {
   if (options.engines < 0 || options.engines > max_engines) {
     fail(ErrorCode::invalid_argument, "the number of engines must be from 1 to {}, or 0 for all",
          max_engines);

@@ -23,7 +23,7 @@
 namespace cuvio::detail {
 namespace {
 
-const TranscodeOptions& validated(const TranscodeOptions& options) {
+void validate(const TranscodeOptions& options) {
   if (!(options.start_seconds >= 0 && std::isfinite(options.start_seconds))) {
     fail(ErrorCode::invalid_argument, "the start must be 0 s or later, not {} s", options.start_seconds);
   }
@@ -36,7 +36,6 @@ const TranscodeOptions& validated(const TranscodeOptions& options) {
     fail(ErrorCode::invalid_argument, "a frame rate must be above 0 and at most 1000, not {}/{}", rate.num,
          rate.den);
   }
-  return options;
 }
 
 [[noreturn]] void fail_as_stopped(const std::string& name) {
@@ -45,7 +44,8 @@ const TranscodeOptions& validated(const TranscodeOptions& options) {
 
 Demuxer open(const Input& input, const TranscodeOptions& options) {
   try {
-    return Demuxer(input, {.low_latency = validated(options).reader.low_latency, .stop = options.stop});
+    validate(options);
+    return Demuxer(input, {.low_latency = options.reader.low_latency, .stop = options.stop});
   } catch (const Error& error) {
     if (error.code() != ErrorCode::cancelled) throw;
     fail_as_stopped(input.name());

@@ -43,7 +43,8 @@ PictureFileKind kind_of(const std::string& path, std::optional<PixelFormat>& for
 /// percent signs are text, and so is an escape from a URL, as in "my%20dog".
 std::optional<std::string> numbered(std::string path, std::int64_t number) {
   constexpr int least_escape = 20;
-  for (std::size_t start = path.size(); start-- > 0 && path[start] != '/';) {
+  for (std::size_t start = path.size(); start-- > 0;) {
+    if (path[start] == '/') break;
     if (path[start] != '%') continue;
     const std::size_t end = path.find_first_not_of("0123456789", start + 1);
     if (end == std::string::npos || path[end] != 'd' || end - start > 3) continue;

@@ -358,7 +358,7 @@ TEST_P(AnyEncoder, IsCancelledFromAnotherThreadAndKeepsItsPackets) {
   Encoder encoder(small_video, chosen);
   const std::vector<Frame> frames = frames_for(encoder, 3);
   for (const Frame& frame : frames) encoder.send(frame);
-  const std::future<bool> stopping = std::async(std::launch::async, [&] { return stop.request_stop(); });
+  [[maybe_unused]] const auto stopping = std::async(std::launch::async, [&] { return stop.request_stop(); });
   EXPECT_TRUE(throws(ErrorCode::cancelled, "stopped", [&] {
     for (;;) encoder.send(frames[0]);
   }));

@@ -114,7 +114,7 @@ TEST_P(Live, AStopEndsTheTriesAndAnotherCodecIsRefused) {
   visits = 0;
   Server gone([&](const Socket& client) { respond(client, visits++ == 0 ? videos[0] : ""); });
   Demuxer second(Input::from_url(gone.url("http", ""), for_ever));
-  const auto stopping = std::async(std::launch::async, [&] {
+  [[maybe_unused]] const auto stopping = std::async(std::launch::async, [&] {
     gone.connections.wait_for(3);
     second.interrupt();
   });

@@ -147,6 +147,7 @@ Numbers sources_in(const ClipBatch& batch) {
 
 std::vector<Bytes> pictures_in(const FrameBatch& batch) {
   std::vector<Bytes> pictures;
+  pictures.reserve(batch.size());
   for (std::size_t index = 0; index < batch.size(); ++index) pictures.push_back(bytes_of(batch.frame(index)));
   return pictures;
 }

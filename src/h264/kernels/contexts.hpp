@@ -116,7 +116,8 @@ CUVIO_WARP_CODE void walk(const Tables& tables, const EntropyJob& job, int first
     each_lane([&](int lane) {
       const ChunkIndex& index = job.indexes[lesser(first + lane / walked_contexts, end_chunk - 1)];
       const int start = spans[lane].first = index.starts[context_of(lane)];
-      if ((spans[lane].end = index.starts[context_of(lane) + 1]) == start) return;
+      const int end = spans[lane].end = index.starts[context_of(lane) + 1];
+      if (end == start) return;
       CUVIO_UNROLLED
       for (int word = 0; word <= kept_words; ++word)
         spans[lane].words[word] = index.values[lesser(start / 32 + word, chunk_bins / 32 - 1)];
