@@ -1,3 +1,5 @@
+#include <sched.h>
+
 #include <cmath>
 
 #include "encode/clips.hpp"
@@ -115,6 +117,17 @@ TEST(EncoderOptions, OtherEncodersGetAFormatThatTheyTake) {
         << name;
     EXPECT_TRUE(show_pattern(frames, 3)) << name;
   }
+}
+
+TEST(EncoderOptions, SvtAv1LeavesTheCallersThreadItsScheduling) {
+  const int policy = sched_getscheduler(0);
+  const sched_param real_time{1};
+  if (policy != SCHED_OTHER || sched_setscheduler(0, SCHED_FIFO, &real_time) != 0)
+    GTEST_SKIP() << "this thread cannot change to real time";
+  const sched_param usual{};
+  ASSERT_EQ(sched_setscheduler(0, policy, &usual), 0);
+  const Encoder encoder = open({.encoder = "libsvtav1", .compression = {.preset = "p1"}});
+  EXPECT_EQ(sched_getscheduler(0), policy);
 }
 
 TEST(EncoderOptions, LosslessRgbStaysRgb) {

@@ -1,9 +1,25 @@
 #include "encode/libavcodec/calls.hpp"
 
+#include <pthread.h>
+#include <sched.h>
+
 #include "ffmpeg/packets.hpp"
 #include "ffmpeg/tracks.hpp"
 
 namespace cuvio::detail {
+
+int open_encoder(AVCodecContext& encoder, AvDictionary& options) {
+  // As root, SVT-AV1 gives the calling thread the highest real-time priority. That thread, and each that it
+  // starts later, could then starve the whole machine.
+  const int policy = sched_getscheduler(0);
+  sched_param priority{};
+  sched_getparam(0, &priority);
+  const int status = avcodec_open2(&encoder, nullptr, options.address());
+  sched_param now{};
+  sched_getparam(0, &now);
+  if (now.sched_priority != priority.sched_priority) pthread_setschedparam(pthread_self(), policy, &priority);
+  return status;
+}
 
 Track track_of(const AVCodecContext& encoder, Rational time_base) {
   const AvCodecParameters parameters(allocated(avcodec_parameters_alloc()));

@@ -5,6 +5,9 @@
 
 namespace cuvio::detail {
 
+/// Calls avcodec_open2(), and returns its status.
+int open_encoder(AVCodecContext& encoder, AvDictionary& options);
+
 /// The track that an open encoder makes.
 Track track_of(const AVCodecContext& encoder, Rational time_base);
 

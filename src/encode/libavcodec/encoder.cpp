@@ -137,7 +137,7 @@ class LibavcodecEncoder final : public EncodeSession {
     // Of a mistake in a list such as x264-params, libavcodec tells only in its log.
     std::optional<FfmpegWarningsShown> warnings;
     if (!settings_.compression.libavcodec_options.empty()) warnings.emplace();
-    const int status = avcodec_open2(encoder.get(), nullptr, options.address());
+    const int status = open_encoder(*encoder, options);
     if (status < 0) throw_open_error(status);
     encoder_ = std::move(encoder);
     unused_options_ = tags_of(options.get());
