@@ -61,10 +61,9 @@ std::string damage_in(const ReaderStatus& status) {
   const auto add = [&](const std::string& finding) { words += (words.empty() ? "; " : ", ") + finding; };
   if (status.damaged_frames > 0) add(fmt::format("{} damaged", status.damaged_frames));
   if (status.lost_frames > 0) add(fmt::format("{} lost", status.lost_frames));
-  if (status.holes > 0) add(fmt::format("{} {}", status.holes, status.holes == 1 ? "hole" : "holes"));
+  if (status.holes > 0) add(counted(status.holes, "hole"));
   if (status.outages > 0)
-    add(fmt::format("{} {} of {:.1f} s in all", status.outages, status.outages == 1 ? "outage" : "outages",
-                    status.outage_seconds));
+    add(fmt::format("{} of {:.1f} s in all", counted(status.outages, "outage"), status.outage_seconds));
   if (status.truncated) add("the input is cut off");
   return words;
 }
@@ -144,10 +143,11 @@ void show_progress(std::int64_t frames, std::optional<std::int64_t> expected, do
   bar_is_shown = true;
 }
 
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string summary(const ReaderStatus& status, std::int64_t frames, double elapsed_seconds) {
-  const auto counted = [](std::int64_t count, const char* noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-  };
   const std::string where = status.decoder.hardware ? "on " + counted(status.engines, "engine")
                             : status.engines > 1    ? fmt::format("in software, {} at once", status.engines)
                                                     : "in software";

@@ -32,6 +32,9 @@ void finish_output();
 /// Redraws the bar, at most ten times a second, and only on a terminal.
 void show_progress(std::int64_t frames, std::optional<std::int64_t> expected, double elapsed_seconds);
 
+/// "1 frame", "2 frames".
+std::string counted(std::int64_t count, std::string_view noun);
+
 /// "9000 frames in 2.20 s (4091 fps); 12 damaged, 2 lost; decoder nvdec on 7 engines".
 std::string summary(const ReaderStatus& status, std::int64_t frames, double elapsed_seconds);
 

@@ -220,7 +220,7 @@ std::string audio_text(const Json& audio) {
   const int rate = audio["sample_rate"];
   const int channels = audio["channels"];
   if (rate == 0 || channels == 0) return "";
-  return fmt::format(", {} Hz, {} {}", rate, channels, channels == 1 ? "channel" : "channels");
+  return fmt::format(", {} Hz, {}", rate, counted(channels, "channel"));
 }
 
 std::string file_text(const Json& json) {

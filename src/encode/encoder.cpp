@@ -98,7 +98,7 @@ class Encoder::Impl {
     frame.key_frame = std::exchange(key_frame_requested_, false);
     frame.damaged = false;
     times_.add(frame.pts, frame.duration);
-    messages_.note(sent_++, frame);
+    messages_.take_from(sent_++, frame);
     or_break([&] { session().send(frame, packets_); });
   }
 

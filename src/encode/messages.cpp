@@ -14,7 +14,7 @@ MessageWriter::MessageWriter(const Track& track) : codec_name_(track.codec) {
   if (codec_) framing_ = read_configuration(*codec_, track.extradata).framing;
 }
 
-void MessageWriter::note(std::int64_t number, const FrameProperties& frame) {
+void MessageWriter::take_from(std::int64_t number, FrameProperties& frame) {
   if (frame.captions.empty() && frame.user_data.empty()) return;
   if (codec_) {
     waiting_.emplace(number, sei_units_of(frame, *codec_, framing_));
@@ -24,6 +24,8 @@ void MessageWriter::note(std::int64_t number, const FrameProperties& frame) {
         "the frames' {} left out of {}; H.264 and HEVC have a place for that",
         has_captions ? "closed captions are" : "user data is", codec_name_);
   }
+  frame.captions.clear();
+  frame.user_data.clear();
 }
 
 void MessageWriter::add_to(std::int64_t number, Packet& packet) {

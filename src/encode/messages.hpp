@@ -13,8 +13,9 @@ class MessageWriter {
  public:
   explicit MessageWriter(const Track& track);
 
-  /// Frames are numbered in display order. Warns once if the codec has no place for their captions.
-  void note(std::int64_t number, const FrameProperties& frame);
+  /// Takes them off the frame, so that no back end writes them too. Frames are numbered in display order.
+  /// Warns once if the codec has no place for their captions.
+  void take_from(std::int64_t number, FrameProperties& frame);
 
   void add_to(std::int64_t number, Packet& packet);
 

@@ -8,7 +8,7 @@
 namespace cuvio::detail {
 
 bool is_undescribed(const Track& track) {
-  return track.kind == TrackKind::audio && track.parameters && track.parameters->sample_rate <= 0;
+  return track.kind == TrackKind::audio && track.parameters && track.sample_rate() <= 0;
 }
 
 void validate_segments(const MuxerOptions& options, int least_window) {

@@ -44,7 +44,7 @@ ClipReading::ClipReading(std::vector<ClipSource> sources, ClipLoaderOptions opti
   ReaderOptions& reader = options_.reader;
   if (!reader.transform.format) reader.transform.format = PixelFormat{Layout::rgb_planar, Sample::u8};
   reader.on_other_packet = nullptr;
-  validated(reader);
+  validate(reader);
   validate(sources_, options_);
   reader.context = resolve(reader.context, reader.backend);
 }

@@ -33,12 +33,11 @@ bool enlarges(const Transform& transform, const VideoDescription& video) {
 
 }  // namespace
 
-ReaderOptions validated(const ReaderOptions& options) {
+void validate(const ReaderOptions& options) {
   if (options.engines < 0 || options.engines > max_engines) {
     fail(ErrorCode::invalid_argument, "the number of engines must be from 1 to {}, or 0 for all",
          max_engines);
   }
-  return options;
 }
 
 bool wants_alpha(const ReaderOptions& options) {
@@ -62,12 +61,13 @@ const Track& chosen_track(Demuxer& demuxer, const ReaderOptions& options) {
 
 Reader::Reader(Demuxer& demuxer, PacketSource packets, const ReaderOptions& options)
     : demuxer_(demuxer),
-      options_(validated(options)),
+      options_(options),
       track_(chosen_track(demuxer, options)),
       player_start_(player_start(demuxer, track_)),
       context_(resolve(options.context, options.backend)),
       transform_(context_, options.transform),
       pool_(context_) {
+  validate(options);
   if (options.deinterlace) deinterlacing_.emplace(context_, *options.deinterlace, demuxer.name());
   // Large outputs would fill the budget with too few frames to keep all engines busy.
   always_waits_as_decoded_ = deinterlacing_ || (context_.is_gpu() && enlarges(transform_, track_.video));

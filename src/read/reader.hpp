@@ -15,7 +15,7 @@ namespace cuvio::detail {
 enum class Waiting { as_decoded, transformed };
 
 /// Throws ErrorCode::invalid_argument for options that no input could satisfy.
-ReaderOptions validated(const ReaderOptions& options);
+void validate(const ReaderOptions& options);
 
 /// The track that the options ask for. Throws if there is none, or if it is no video.
 const Track& chosen_track(Demuxer& demuxer, const ReaderOptions& options);

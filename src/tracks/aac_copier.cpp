@@ -68,7 +68,7 @@ class AacCopier final : public TrackConverter {
   AacCopier(const Track& source, const Configuration& configuration)
       : TrackConverter(source), source_(source) {
     Track copy = source;
-    copy.time_base = {1, source.parameters->sample_rate};
+    copy.time_base = {1, source.sample_rate()};
     if (copy.extradata.empty()) copy.extradata = configuration;
     set_track(std::move(copy));
   }
@@ -165,7 +165,7 @@ PacketQueue aac_silence_before(const Track& track, const Packet& first) {
   constexpr std::int64_t most_frames = 1 << 20;  // Six hours.
   PacketQueue packets;
   if (first.pts == no_timestamp || plain_configuration(track).empty()) return packets;
-  const Rational time_base{1, track.parameters->sample_rate};
+  const Rational time_base{1, track.sample_rate()};
   const std::int64_t end = rescale(first.pts, first.time_base, time_base);
   if (end < frame_samples || end / frame_samples > most_frames) return packets;
   Packet silence = silent_packet(*track.parameters);

@@ -98,7 +98,7 @@ class AudioConverter final : public Recoder {
   AudioConverter(const Track& source, const char* encoder_name)
       : Recoder(source, encoder_name),
         source_rate_(decoder().sample_rate),
-        source_channels_(source.parameters ? source.parameters->ch_layout.nb_channels : 0),
+        source_channels_(source.channels()),
         source_start_(source.start_seconds.value_or(INFINITY)),
         resampler_(encoder()) {
     if (!is_sane(decoder().sample_rate, decoder().ch_layout)) {

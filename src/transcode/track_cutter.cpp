@@ -40,15 +40,14 @@ void retime(Packet& packet, Rational time_base) {
 
 TrackCutter::TrackCutter(const Track& track, bool cuts_start, double end, Sink sink)
     : track_(track), cuts_start_(cuts_start), end_(end), sink_(std::move(sink)), timeline_(track) {
-  if (track.kind != TrackKind::audio || !track.parameters || track.parameters->sample_rate <= 0) return;
-  sample_time_ = {1, track.parameters->sample_rate};
+  if (track.kind != TrackKind::audio || track.sample_rate() <= 0) return;
+  sample_time_ = {1, track.sample_rate()};
   const double priming = to_seconds(track.parameters->initial_padding, sample_time_);
   const bool keeps_priming = !cuts_start && priming <= max_priming;
   lead_seconds_ = cuts_start ? lead_in : keeps_priming ? priming : 0;
   if (!keeps_priming && priming > 0) track_.parameters = without_priming(track);
   if (track.codec.starts_with("pcm_") && !track.codec.ends_with("_planar")) {
-    sample_bytes_ = av_get_exact_bits_per_sample(track.parameters->codec_id) / 8 *
-                    track.parameters->ch_layout.nb_channels;
+    sample_bytes_ = av_get_exact_bits_per_sample(track.parameters->codec_id) / 8 * track.channels();
   }
 }
 

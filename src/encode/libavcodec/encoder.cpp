@@ -213,9 +213,6 @@ class LibavcodecEncoder final : public EncodeSession {
       frame.appearance.field_order = own_order;
     }
     frame.appearance.orientation = {};  // The container has it; in the bitstream it would be applied twice.
-    // The MessageWriter adds these to the packets, for every back end.
-    frame.captions.clear();
-    frame.user_data.clear();
     if (counts_frames_) {
       frame.pts = frames_sent_;
       frame.duration = 1;

@@ -116,7 +116,7 @@ std::string alternatives(const Group& group, std::string_view type, std::string_
         preferred != group.end() && media == *preferred ? ",DEFAULT=YES,AUTOSELECT=YES" : ",AUTOSELECT=YES";
     if (type == "SUBTITLES" && has(media, AV_DISPOSITION_FORCED)) text += ",FORCED=YES";
     if (type == "AUDIO" && media->track.parameters) {
-      text += fmt::format(R"(,CHANNELS="{}")", media->track.parameters->ch_layout.nb_channels);
+      text += fmt::format(R"(,CHANNELS="{}")", media->track.channels());
     }
     text += fmt::format(",URI=\"{}\"\n", uri_of(folder, *media));
   }
