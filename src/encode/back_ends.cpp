@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "context/context_state.hpp"
 #include "context/ledger.hpp"
+#include "driver/cuda.hpp"
 #include "encode/compression_options.hpp"
 #include "encode/libavcodec/choice.hpp"
 #include "encode/parallel_gops.hpp"
@@ -43,8 +44,11 @@ std::unique_ptr<EncodeSession> open_cuda_with_spares(const EncodeSettings& setti
   constexpr std::size_t most_bytes = std::size_t{3} << 30;
   const Context& context = settings.context;
   std::unique_ptr<EncodeSession> session = open_cuda(settings, codec);
-  if (context.is_gpu())
-    Ledger::of(context).keep_spares_up_to(std::min(most_bytes, context.memory().total_bytes / 16));
+  if (!context.is_gpu()) return session;
+  std::size_t card_bytes = 0;
+  check(cuda().cuDeviceTotalMem(&card_bytes, ContextState::of(context).driver_device()),
+        "measure GPU memory");
+  Ledger::of(context).keep_spares_up_to(std::min(most_bytes, card_bytes / 16));
   return session;
 }
 

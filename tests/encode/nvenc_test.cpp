@@ -66,10 +66,14 @@ TEST_F(Nvenc, LeavesInterlacedH264ToSoftwareUnlessItIsAskedFor) {
   EXPECT_EQ(open({.backend = Backend::hardware}, video).backend().name, "nvenc");
 }
 
-TEST_F(Nvenc, FallsBackWithTheReasonWhereItDoesNotOpen) {
+TEST_F(Nvenc, IsLookedForOnceOnACardThatLacksIt) {
   nvenc::configure({.has_encoder = false});
   EXPECT_TRUE(falls_back(ErrorCode::unavailable, "this GPU has no NVENC"));
   EXPECT_EQ(encoder_capabilities(context()).unavailable_reason, "this GPU has no NVENC");
+  EXPECT_EQ(nvenc::monitor().calls("nvEncOpenEncodeSessionEx"), 1U);
+}
+
+TEST_F(Nvenc, FallsBackWithTheReasonWhereItDoesNotOpen) {
   nvenc::configure({.hevc = false});
   EXPECT_TRUE(falls_back(ErrorCode::unsupported, "this GPU's NVENC lacks HEVC", {.codec = Codec::hevc}));
   nvenc::configure({.av1 = false});

@@ -1,6 +1,7 @@
 #include "encode/nvenc/session.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <vector>
 
@@ -13,6 +14,15 @@ namespace cuvio::detail {
 inline namespace CUVIO_NVENC_API {
 namespace {
 
+/// What the driver has said of a GPU with no NVENC. To ask it again would hold up every encoder's start.
+struct KnownAbsence {
+  std::atomic<NVENCSTATUS> answer = NV_ENC_SUCCESS;
+};
+
+bool means_no_engine(NVENCSTATUS status) {
+  return status == NV_ENC_ERR_NO_ENCODE_DEVICE || status == NV_ENC_ERR_UNSUPPORTED_DEVICE;
+}
+
 /// A driver that hides the engines answers as for a card without NVENC. Only NVDEC's answer tells them apart.
 std::string why_no_engine(const Context& context) {
   try {
@@ -24,10 +34,8 @@ std::string why_no_engine(const Context& context) {
 }
 
 std::string why_not_open(const Context& context, NVENCSTATUS status) {
+  if (means_no_engine(status)) return why_no_engine(context);
   switch (status) {
-    case NV_ENC_ERR_NO_ENCODE_DEVICE:
-    case NV_ENC_ERR_UNSUPPORTED_DEVICE:
-      return why_no_engine(context);
     case NV_ENC_ERR_INCOMPATIBLE_CLIENT_KEY:
       return "the driver's limit on concurrent NVENC sessions is reached; close another encoder";
     case NV_ENC_ERR_OUT_OF_MEMORY:  // What older drivers say at the limit.
@@ -52,8 +60,11 @@ NvencSession::NvencSession(Context context) : context_(std::move(context)), api_
   open.apiVersion = NVENCAPI_VERSION;
   open.deviceType = NV_ENC_DEVICE_TYPE_CUDA;
   open.device = context_.handle();
-  const NVENCSTATUS status = api_.nvEncOpenEncodeSessionEx(&open, &handle_);
+  auto& absence = ContextState::of(context_).resource<KnownAbsence>();
+  NVENCSTATUS status = absence.answer;
+  if (status == NV_ENC_SUCCESS) status = api_.nvEncOpenEncodeSessionEx(&open, &handle_);
   if (status == NV_ENC_SUCCESS) return;
+  if (means_no_engine(status)) absence.answer = status;
   if (handle_ != nullptr)
     call(&NvencApi::nvEncDestroyEncoder);  // The header asks for it after a failure too.
   throw Error(ErrorCode::unavailable, why_not_open(context_, status), status);
