@@ -103,8 +103,8 @@ ExitStatus run_batch(const BatchFlags& flags) {
   const int unmade = run_side_by_side(jobs.size(), threads, [&](std::size_t job) { batch.make(jobs[job]); });
 
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  print_notice(fmt::format("{} files made in {:.2f} s; {} failed", jobs.size() - unmade, elapsed.count(),
-                           unplanned + unmade));
+  print_notice(fmt::format("{} made in {:.2f} s; {} failed", counted(std::ssize(jobs) - unmade, "file"),
+                           elapsed.count(), unplanned + unmade));
   return unplanned + unmade > 0 ? failed : done;
 }
 

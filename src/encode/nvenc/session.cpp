@@ -1,23 +1,18 @@
 #include "encode/nvenc/session.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 #include <vector>
 
 #include "base/fail.hpp"
 #include "context/context_state.hpp"
 #include "decode/nvdec_format.hpp"
+#include "driver/nvenc_library.hpp"
 #include "driver/nvenc_versions.hpp"
 
 namespace cuvio::detail {
 inline namespace CUVIO_NVENC_API {
 namespace {
-
-/// What the driver has said of a GPU with no NVENC. To ask it again would hold up every encoder's start.
-struct KnownAbsence {
-  std::atomic<NVENCSTATUS> answer = NV_ENC_SUCCESS;
-};
 
 bool means_no_engine(NVENCSTATUS status) {
   return status == NV_ENC_ERR_NO_ENCODE_DEVICE || status == NV_ENC_ERR_UNSUPPORTED_DEVICE;
@@ -60,11 +55,11 @@ NvencSession::NvencSession(Context context) : context_(std::move(context)), api_
   open.apiVersion = NVENCAPI_VERSION;
   open.deviceType = NV_ENC_DEVICE_TYPE_CUDA;
   open.device = context_.handle();
-  auto& absence = ContextState::of(context_).resource<KnownAbsence>();
-  NVENCSTATUS status = absence.answer;
+  auto& absence = ContextState::of(context_).resource<NvencAbsence>();
+  auto status = static_cast<NVENCSTATUS>(absence.status.load());
   if (status == NV_ENC_SUCCESS) status = api_.nvEncOpenEncodeSessionEx(&open, &handle_);
   if (status == NV_ENC_SUCCESS) return;
-  if (means_no_engine(status)) absence.answer = status;
+  if (means_no_engine(status)) absence.status = status;
   if (handle_ != nullptr)
     call(&NvencApi::nvEncDestroyEncoder);  // The header asks for it after a failure too.
   throw Error(ErrorCode::unavailable, why_not_open(context_, status), status);
