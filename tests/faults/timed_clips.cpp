@@ -53,7 +53,8 @@ void add_to_mpeg_time(std::string& bytes, std::size_t at, std::int64_t ticks) {
 
 }  // namespace
 
-const std::string& timed_clip(const std::string& name) {
+const std::string& timed_clip(std::string_view wanted) {
+  const std::string name(wanted);
   static std::map<std::string, std::string> made;
   if (!made.contains(name)) {
     const ScratchFolder folder;

@@ -98,7 +98,9 @@ testing::AssertionResult decodes_exactly(const Context& context, const Scene& sc
   if (result && fits_nvdec) result = are_equal("NVDEC", decode_with_nvdec(context, track, packets), expected);
   // OpenH264 has no room for huge packets.
   if (result && bytes_in(packets) < 1'000'000) {
-    std::vector<Bytes> pictures = decode_with_openh264(track, packets);
+    std::optional<std::vector<Bytes>> decoded = decode_with_openh264(track, packets);
+    if (!decoded) return result;
+    std::vector<Bytes>& pictures = *decoded;
     pictures.resize(scene.frames);
     for (std::int64_t latest = 0; const Packet& packet : packets) {
       if (packet.pts < latest && halves == Halves::used) pictures[packet.pts] = expected[packet.pts];

@@ -56,7 +56,8 @@ std::vector<Bytes> decode_with_libavcodec(const Track& track, const std::vector<
   return pictures;
 }
 
-std::vector<Bytes> decode_with_openh264(const Track& track, const std::vector<Packet>& packets) {
+std::optional<std::vector<Bytes>> decode_with_openh264(const Track& track,
+                                                       const std::vector<Packet>& packets) {
   ISVCDecoder* made = nullptr;
   WelsCreateDecoder(&made);
   const std::unique_ptr<ISVCDecoder, void (*)(ISVCDecoder*)> decoder(made, WelsDestroyDecoder);
@@ -65,30 +66,41 @@ std::vector<Bytes> decode_with_openh264(const Track& track, const std::vector<Pa
   decoder->Initialize(&parameters);
 
   // It guesses the order of display, so each picture is placed by its packet's timestamp.
-  std::map<std::uint64_t, Bytes> by_time;
-  const auto take = [&](auto call) {
-    SBufferInfo info{};
-    std::uint8_t* planes[3] = {};
-    if (call(planes, info) != dsErrorFree) throw std::runtime_error("OpenH264 met an error");
+  std::map<std::int64_t, Bytes> by_time;
+  const auto take = [&](std::uint8_t* const* planes, const SBufferInfo& info) {
     const SSysMEMBuffer& size = info.UsrData.sSystemBuffer;
-    if (info.iBufferStatus == 1)
-      by_time[info.uiOutYuvTimeStamp] = as_nv12(planes, size.iStride, size.iWidth, size.iHeight);
+    if (info.iBufferStatus == 1) {
+      by_time[static_cast<std::int64_t>(info.uiOutYuvTimeStamp)] =
+          as_nv12(planes, size.iStride, size.iWidth, size.iHeight);
+    }
     return info.iBufferStatus == 1;
   };
-  for (std::size_t index = 0; index < packets.size(); ++index) {
-    const Bytes bytes = with_headers(track, packets, index);
-    take([&](std::uint8_t** planes, SBufferInfo& info) {
-      info.uiInBsTimeStamp = packets[index].pts;
-      return decoder->DecodeFrameNoDelay(bytes.data(), static_cast<int>(bytes.size()), planes, &info);
-    });
-    // It has too little room for the pictures that wait in a deep pyramid, so none is left waiting.
+  const auto flush = [&] {
     int ended = 1;
     decoder->SetOption(DECODER_OPTION_END_OF_STREAM, &ended);
-    const auto flush = [&](std::uint8_t** planes, SBufferInfo& info) {
-      return decoder->FlushFrame(planes, &info);
-    };
-    while (take(flush)) {
+    for (bool took = true; took;) {
+      SBufferInfo info{};
+      std::uint8_t* planes[3] = {};
+      if (decoder->FlushFrame(planes, &info) != dsErrorFree)
+        throw std::runtime_error("OpenH264 cannot flush");
+      took = take(planes, info);
     }
+  };
+  // It has too little room for the pictures that wait in a deep pyramid. Flushing leaves none waiting, but
+  // later versions never get a flushed picture's room back.
+  const OpenH264Version version = WelsGetCodecVersion();
+  const bool may_flush_midway = version.uMajor == 2 && version.uMinor < 4;
+  for (std::size_t index = 0; index < packets.size(); ++index) {
+    const Bytes bytes = with_headers(track, packets, index);
+    SBufferInfo info{};
+    std::uint8_t* planes[3] = {};
+    info.uiInBsTimeStamp = packets[index].pts;
+    const DECODING_STATE state =
+        decoder->DecodeFrameNoDelay(bytes.data(), static_cast<int>(bytes.size()), planes, &info);
+    if (!may_flush_midway && (state & dsOutOfMemory) != 0) return std::nullopt;
+    if (state != dsErrorFree) throw std::runtime_error("OpenH264 met an error");
+    take(planes, info);
+    if (may_flush_midway || index + 1 == packets.size()) flush();
   }
   std::vector<Bytes> pictures;
   pictures.reserve(by_time.size());

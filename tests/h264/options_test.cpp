@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cuvio/demuxer.hpp"
 #include "encode/clips.hpp"
 #include "h264/coding.hpp"
 #include "h264/decoders.hpp"
@@ -152,10 +153,10 @@ TEST_P(CudaEncoder, DescribesTheVideoInItsOwnHeaders) {
   write_file(path, std::string(stream.begin(), stream.end()));
 
   EXPECT_EQ(probe(path,
-                  "stream=profile,width,height,has_b_frames,sample_aspect_ratio,level,color_range,color_"
-                  "space,color_transfer,"
-                  "color_primaries,chroma_location,r_frame_rate"),
-            std::vector<std::string>{"High,56,38,3,4:3,10,pc,bt2020nc,smpte2084,bt2020,topleft,30000/1001"});
+                  "stream=profile,width,height,has_b_frames,sample_aspect_ratio,level,color_range,"
+                  "color_space,color_transfer,color_primaries,chroma_location"),
+            std::vector<std::string>{"High,56,38,3,4:3,10,pc,bt2020nc,smpte2084,bt2020,topleft"});
+  EXPECT_EQ(Demuxer(path).best_video_track().video.frame_rate, (Rational{30000, 1001}));
   EXPECT_EQ(decode_all(coded.track, coded.packets).front().appearance.hdr, appearance.hdr);
 }
 

@@ -92,24 +92,27 @@ std::string tag_differences(const Look& output, const Look& source, bool tone_ma
 
 std::vector<Look> looks_of(const std::vector<LookRequest>& videos, int most_frames) {
   const ScratchFolder folder;
-  Arguments command{"ffmpeg", "-nostdin", "-nostats"};
+  Arguments showing{"ffmpeg", "-nostdin", "-nostats"};
   for (const LookRequest& video : videos)
-    command.insert(command.end(), {"-threads", "1", "-i", "file:" + video.path});
-  // The facts come from one graph, as the lines of several would run into each other.
+    showing.insert(showing.end(), {"-threads", "1", "-i", "file:" + video.path});
+  Arguments shrinking = showing;
+  // The facts come from one graph with one output. Other threads' messages would break into their lines.
   std::string facts;
   for (std::size_t index = 0; index < videos.size(); ++index) {
     const LookRequest& video = videos[index];
     const std::string track = fmt::format("{}:{}", index, video.track);
     facts += fmt::format("{}[{}]trim=end_frame=1,{},showinfo@video{}_=checksum=0[shown{}]",
                          index > 0 ? ";" : "", track, video.filter, index, index);
-    command.insert(command.end(), {"-map", track, "-vf", video.filter + thumbnail_filter, "-fps_mode",
-                                   "passthrough", "-frames:v", std::to_string(most_frames), "-f", "rawvideo",
-                                   folder / std::to_string(index)});
-    command.insert(command.end(), {"-map", fmt::format("[shown{}]", index), "-f", "null", "-"});
+    showing.insert(showing.end(), {"-map", fmt::format("[shown{}]", index)});
+    shrinking.insert(shrinking.end(), {"-map", track, "-vf", video.filter + thumbnail_filter, "-fps_mode",
+                                       "passthrough", "-frames:v", std::to_string(most_frames), "-f",
+                                       "rawvideo", folder / std::to_string(index)});
   }
-  command.insert(command.end(), {"-filter_complex", facts});
-  const Outcome outcome = run(command);
-  if (outcome.status != 0) throw std::runtime_error("ffmpeg failed: " + outcome.err);
+  showing.insert(showing.end(), {"-filter_complex", facts, "-f", "null", "-"});
+  const Outcome outcome = run(showing);
+  for (const Outcome& each : {outcome, run(shrinking)}) {
+    if (each.status != 0) throw std::runtime_error("ffmpeg failed: " + each.err);
+  }
 
   std::vector<Look> looks;
   for (std::size_t index = 0; index < videos.size(); ++index) {

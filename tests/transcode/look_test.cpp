@@ -5,6 +5,7 @@
 #include "cuvio/transcode.hpp"
 #include "demux/iso_boxes.hpp"
 #include "encode/clips.hpp"
+#include "ffmpeg/av.hpp"
 #include "support/clips.hpp"
 #include "support/contexts.hpp"
 
@@ -137,7 +138,7 @@ TEST_P(SameLook, WhenABroadcastSwitchesItsShape) {
 TEST_P(SameLook, WhenColorAndDepthChangeMidStream) {
   const std::string path = folder_ / "both.h264";
   write_file(path,
-             read_file(make("first.h264", "")) +
+             read_file(make("first.h264", "-colorspace smpte170m -color_range tv")) +
                  read_file(make("then.h264", "-pix_fmt yuv422p10le -colorspace bt709 -color_range pc")));
   expect_as_mp4_and_matroska(path);
   check();
@@ -203,6 +204,7 @@ TEST_P(SameLook, WithinACleanAperture) {
   check();
   EXPECT_EQ(VideoReader(path, {.context = context(), .transform = {.upright = false}}).read()->width(), 192);
 
+  if (LIBAVFORMAT_VERSION_MAJOR == 61) return;  // FFmpeg 7.1 refuses a file with an impossible aperture.
   patch_box(path, "clap", 0, words({193, 1, 100, 0}));
   EXPECT_EQ(Demuxer(path).tracks().at(0).video.appearance.margins, Margins{});
 }

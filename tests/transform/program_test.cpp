@@ -93,8 +93,8 @@ TEST_P(PictureOptions, WriteY4mAndNumberedImages) {
 }
 
 TEST_P(PictureOptions, MapHdrOnRequest) {
-  const std::string in = clip("format=yuv420p10le", {"-color_trc", "arib-std-b67", "-color_primaries",
-                                                     "bt2020", "-colorspace", "bt2020nc"});
+  const std::string in =
+      clip("format=yuv420p10le,setparams=color_trc=arib-std-b67:color_primaries=bt2020:colorspace=bt2020nc");
   const std::string out = folder_ / "sdr.mp4";
   EXPECT_EQ(cuvio({"transcode", in, out, "--tonemap", "--preset", "p1"}).status, 0);
   EXPECT_EQ(probed(out, "color_space,color_transfer,color_primaries"), "bt709,bt709,bt709\n");
