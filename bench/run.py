@@ -2,8 +2,8 @@
 """Runs cuvio's benchmarks beside their peers, and prints Markdown tables.
 
 CLIPS is a folder that media/make-benchmark-clips has filled. The parts "python" and "loader" need PyTorch and
-the Python package (from the build, or installed) in the interpreter that runs this. They time torchcodec and
-PyNvVideoCodec too where those are installed.
+the Python package (from the build, or installed) in the interpreter that runs this. They time torchcodec,
+PyNvVideoCodec and DALI too where those are installed.
 """
 
 import argparse

@@ -13,7 +13,7 @@ from tools import LIMIT_SECONDS, Command, Tools
 
 from readers.jobs import BRIEF_FRAMES, JOBS, LONG_FRAMES, LOOP_FRAMES, THUMBNAIL_SIDE, Files, Job, Kind
 
-LIBRARIES = ("cuvio", "torchcodec", "PyNvVideoCodec")
+LIBRARIES = ("cuvio", "torchcodec", "PyNvVideoCodec", "DALI")
 
 
 @dataclass(frozen=True)
