@@ -4,6 +4,10 @@
 
 namespace cuvio {
 
+namespace detail {
+class SpareHandles;
+}
+
 /// Owns a non-blocking CUDA stream. It converts to the CUstream (cudaStream_t) that the library's
 /// functions take, so the application's own streams serve as well. On the CPU it is a null stream.
 /// Safe from any thread. Destruction does not wait: queued work still finishes.
@@ -49,6 +53,9 @@ class CUVIO_API Event {
   bool done() const;
 
  private:
+  friend class detail::SpareHandles;
+  Event(Context context, CUevent handle) noexcept;
+
   Context context_;
   CUevent handle_ = nullptr;
 };

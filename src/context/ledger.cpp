@@ -6,6 +6,7 @@
 #include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "context/context_state.hpp"
+#include "context/spare_handles.hpp"
 #include "driver/cuda.hpp"
 
 namespace cuvio {
@@ -181,6 +182,7 @@ void set_resource_limits(const Context& context, const ResourceLimits& limits) {
 void trim(const Context& context) {
   const ContextGuard guard(context);
   detail::Ledger::of(context).trim();
+  detail::SpareHandles::of(context).clear();
 }
 
 }  // namespace cuvio

@@ -3,21 +3,25 @@
 #include <utility>
 
 #include "context/context_state.hpp"
+#include "context/spare_handles.hpp"
 #include "driver/cuda.hpp"
 
 namespace cuvio {
 
 using detail::check;
 using detail::cuda;
+using detail::SpareHandles;
 
 Stream::Stream(Context context) : context_(std::move(context)) {
   if (!context_.is_gpu()) return;
   const ContextGuard guard(context_);
-  check(cuda().cuStreamCreate(&handle_, CU_STREAM_NON_BLOCKING), "create a CUDA stream");
+  handle_ = SpareHandles::of(context_).take_stream();
+  if (handle_ == nullptr)
+    check(cuda().cuStreamCreate(&handle_, CU_STREAM_NON_BLOCKING), "create a CUDA stream");
 }
 
 Stream::~Stream() {
-  if (handle_ != nullptr) detail::release_in(context_, [this] { cuda().cuStreamDestroy(handle_); });
+  if (handle_ != nullptr) detail::release_in(context_, [this] { SpareHandles::of(context_).give(handle_); });
 }
 
 Stream::Stream(Stream&& other) noexcept
@@ -32,7 +36,7 @@ Stream& Stream::operator=(Stream&& other) noexcept {
 
 void Stream::synchronize() const {
   if (handle_ == nullptr) return;
-  Event finished(context_);
+  Event finished = SpareHandles::event(context_);
   finished.record(handle_);
   finished.synchronize();
 }
@@ -44,8 +48,10 @@ Event::Event(Context context) : context_(std::move(context)) {
         "create a CUDA event");
 }
 
+Event::Event(Context context, CUevent handle) noexcept : context_(std::move(context)), handle_(handle) {}
+
 Event::~Event() {
-  if (handle_ != nullptr) detail::release_in(context_, [this] { cuda().cuEventDestroy(handle_); });
+  if (handle_ != nullptr) detail::release_in(context_, [this] { SpareHandles::of(context_).give(handle_); });
 }
 
 // NOLINTNEXTLINE(performance-move-constructor-init): the emptied object keeps a usable context.

@@ -34,6 +34,7 @@
   X(cuStreamCreateWithPriority) \
   X(cuStreamDestroy)            \
   X(cuStreamGetCtx)             \
+  X(cuStreamQuery)              \
   X(cuStreamWaitEvent)          \
   X(cuEventCreate)              \
   X(cuEventDestroy)             \

@@ -1,5 +1,6 @@
 #include "frame/batch_access.hpp"
 
+#include "context/spare_handles.hpp"
 #include "driver/lifetime.hpp"
 
 namespace cuvio::detail {
@@ -19,7 +20,7 @@ std::shared_ptr<Event> EventPool::acquire() {
   loan->home = idle_;
   if (const std::lock_guard lock(idle_->mutex); !idle_->events.empty())
     loan->event.splice(loan->event.end(), idle_->events, idle_->events.begin());
-  if (loan->event.empty()) loan->event.emplace_back(context_);
+  if (loan->event.empty()) loan->event.push_back(SpareHandles::event(context_));
   return {loan, &loan->event.front()};
 }
 

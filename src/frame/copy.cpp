@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "context/context_state.hpp"
+#include "context/spare_handles.hpp"
 #include "cuvio/stream.hpp"
 #include "driver/cuda.hpp"
 
@@ -28,14 +29,14 @@ void copy_on_host(const Frame& source, const Frame& target) {
 }
 
 void sleep_until_done(const Context& context, CUstream stream) {
-  Event finished(context);
+  Event finished = detail::SpareHandles::event(context);
   finished.record(stream);
   finished.synchronize();
 }
 
 /// Makes `waiter` wait for the work queued so far on a stream of `context`.
 void order_after(const Context& context, CUstream stream, const Context& waiting_context, CUstream waiter) {
-  Event reached(context);
+  Event reached = detail::SpareHandles::event(context);
   reached.record(stream);
   const ContextGuard guard(waiting_context);
   detail::check(detail::cuda().cuStreamWaitEvent(waiter, reached.handle(), 0), "make a CUDA stream wait");

@@ -4,6 +4,7 @@
 #include "base/fail.hpp"
 #include "context/context_state.hpp"
 #include "context/ledger.hpp"
+#include "context/spare_handles.hpp"
 #include "cuvio/limits.hpp"
 #include "driver/cuda.hpp"
 #include "frame/layout_traits.hpp"
@@ -81,7 +82,7 @@ FrameBuffer::FrameBuffer(const Context& context, Memory memory, const FrameShape
       shape_(shape),
       planes_(planes),
       owner_(std::move(owner)),
-      own_event_(context) {}
+      own_event_(SpareHandles::event(context)) {}
 
 FrameBuffer::~FrameBuffer() {
   bool finished = closes_ == 0;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "context/spare_handles.hpp"
 #include "h264/geometry.hpp"
 #include "h264/weights.hpp"
 
@@ -26,7 +27,7 @@ GroupCoder::GroupCoder(const Configuration& configuration, const Common& common,
       pool_(pool),
       queues_(queues),
       group_(std::move(group)),
-      finished_(queues.own.context()) {}
+      finished_(SpareHandles::event(queues.own.context())) {}
 
 void GroupCoder::launch(References& references, std::span<const int> qps) {
   reports_ = pool_.take(round_up<std::size_t>(qps.size() * sizeof(Report), 4096));

@@ -29,7 +29,7 @@ class GroupCoder {
   bool is_running() const { return running_; }
 
   /// Whether collect() would return without waiting for the kernels.
-  bool is_done() const { return finished_.done(); }
+  bool is_done() const { return !running_ || finished_.done(); }
 
   /// Waits for the pictures, and gives up their memory.
   void collect();

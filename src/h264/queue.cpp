@@ -7,6 +7,7 @@
 #include "context/context_state.hpp"
 #include "context/ledger.hpp"
 #include "context/module.hpp"
+#include "context/spare_handles.hpp"
 #include "kernels/warp.hpp"
 
 extern "C" const unsigned char cuvio_h264_fatbin[];
@@ -63,7 +64,10 @@ const Tables* tables_on(const Context& context) {
 }
 
 Queue::Queue(Context context, const Common& common, Priority priority, std::stop_token stop)
-    : context_(std::move(context)), common_(common), stop_(std::move(stop)), event_(context_) {
+    : context_(std::move(context)),
+      common_(common),
+      stop_(std::move(stop)),
+      event_(SpareHandles::event(context_)) {
   if (!context_.is_gpu()) return;
   kernels_ = ContextState::of(context_).resource<Kernels>().by_number();
   check(cuda().cuStreamCreateWithPriority(&stream_, CU_STREAM_NON_BLOCKING,

@@ -6,6 +6,7 @@
 #include "context/module.hpp"
 #include "context/sharing.hpp"
 #include "cuda/cuda_double.hpp"
+#include "cuvio/resources.hpp"
 
 namespace cuvio::test {
 
@@ -82,6 +83,35 @@ TEST_F(OnTheDouble, FlagsAreLeftAloneAndWaitsSleepWhateverTheyAre) {
   gpu.synchronize();
   EXPECT_EQ(cuda::monitor().calls("cuDevicePrimaryCtxSetFlags") + cuda::monitor().calls("cuCtxSetFlags"), 1);
   EXPECT_EQ(cuda::count(cuda::Habit::spinning_wait) + cuda::count(cuda::Habit::context_synchronize), 0);
+}
+
+TEST_F(OnTheDouble, StreamsAndEventsServeOneOwnerAfterAnotherUntilATrim) {
+  const Context gpu = Context::primary(0);
+  const auto work = [&] {
+    const Stream stream(gpu);
+    bytes_of(noise(gpu, 1));
+    stream.synchronize();
+    return cuda::monitor().calls("cuStreamCreate") + cuda::monitor().calls("cuEventCreate");
+  };
+  const std::size_t made = work();
+  EXPECT_EQ(work(), made);
+  trim(gpu);
+  EXPECT_EQ(work(), 2 * made);
+}
+
+TEST_F(OnTheDouble, ANewStreamOrEventStandsForNoEarlierWork) {
+  const Context gpu = Context::primary(0);
+  const Frame source = noise(gpu, 1);
+  Frame target = noise(gpu, 2);
+  {
+    const Stream busy(gpu);
+    copy(source, target, busy);
+    Event(gpu).record(busy);
+  }
+  const std::size_t streams = cuda::monitor().calls("cuStreamCreate");
+  const Stream next(gpu);
+  EXPECT_EQ(cuda::monitor().calls("cuStreamCreate"), streams + 1);
+  EXPECT_TRUE(Event(gpu).done());
 }
 
 TEST_F(OnTheDouble, PeerAccessGoesOneWayOrBoth) {
