@@ -8,8 +8,16 @@
 
 namespace cuvio::detail::h264 {
 
+/// An allocation, or a part of one.
+struct Piece {
+  std::shared_ptr<const Allocation> allocation;
+  std::size_t offset = 0;
+
+  std::uint8_t* data() const noexcept { return allocation->data() + offset; }
+};
+
 /// Memory on the context's device. Its owner keeps it until the GPU has finished with it.
-using Buffer = std::shared_ptr<const Allocation>;
+using Buffer = std::shared_ptr<const Piece>;
 
 /// Keeps an encoder's buffers for reuse. They count in the context's budget, which can take idle ones back.
 class BufferPool {
@@ -21,6 +29,10 @@ class BufferPool {
 
  private:
   class Shelves;
+
+  std::unique_ptr<const Piece> allocate(std::size_t bytes);
+  /// The rest of the allocation serves later buffers. Null if it was reclaimed at once.
+  std::unique_ptr<const Piece> allocate_shared(std::size_t bytes);
 
   Context context_;
   std::function<bool()> make_room_;

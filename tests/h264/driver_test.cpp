@@ -1,9 +1,11 @@
 // The GPU path on the driver's double, which runs each kernel's source as late as CUDA would allow.
 
+#include <algorithm>
 #include <map>
 
 #include "cuda/cuda_double.hpp"
 #include "cuvio/resources.hpp"
+#include "h264/buffers.hpp"
 #include "h264/coding.hpp"
 #include "h264/queue.hpp"
 #include "support/contexts.hpp"
@@ -111,6 +113,29 @@ TEST_F(CudaEncoderOnTheDouble, ReusesItsKernelsAndMemoryForTheNextClip) {
   constexpr int side = 24'000;
   { const Frame large(context, formats::gray, side, side); }
   EXPECT_GT(resource_use(context).spare_bytes, std::size_t{side} * side);
+}
+
+TEST_F(CudaEncoderOnTheDouble, SmallBuffersShareAllocationsThatGoWithTheLastOfThem) {
+  constexpr std::size_t bytes = 5000;
+  const Context context = Context::primary(0);
+  h264::BufferPool pool(context, [] { return false; });
+  std::map<const std::uint8_t*, h264::Buffer> buffers;
+  for (int count = 0; count < 300; ++count) {
+    const h264::Buffer buffer = pool.take(bytes);
+    buffers[buffer->data()] = buffer;
+  }
+  ASSERT_EQ(buffers.size(), 300U);
+  EXPECT_LT(driver::monitor().calls("cuMemAlloc"), 30U);
+  const auto overlap = [](const auto& one, const auto& next) { return one.first + bytes > next.first; };
+  EXPECT_EQ(std::ranges::adjacent_find(buffers, overlap), buffers.end());
+
+  h264::Buffer last = pool.take(bytes);
+  buffers.clear();
+  trim(context);
+  EXPECT_EQ(resource_use(context).total_bytes(), last->allocation->size());
+  last.reset();
+  trim(context);
+  EXPECT_EQ(resource_use(context).total_bytes(), 0U);
 }
 
 TEST_F(CudaEncoderOnTheDouble, ThrowsAndLeavesNothingWhenADriverCallFails) {
