@@ -32,7 +32,7 @@ struct ResourceLimits {
   std::size_t memory_bytes = 0;
 
   /// How many idle NVDEC decoders are kept for the next clip, which saves some 50 ms each. 0 keeps none.
-  int idle_decoders = 16;
+  int idle_decoders = 24;
 };
 
 CUVIO_API ResourceUse resource_use(const Context& context);
