@@ -81,6 +81,10 @@ struct DecoderCapabilities {
   std::string unavailable_reason = {};  ///< Why there are no codecs.
 };
 
+/// The first call for a context takes half a second, as the driver is asked about each codec and format.
 CUVIO_API DecoderCapabilities decoder_capabilities(const Context& context);
+
+/// DecoderCapabilities::engines alone, which takes one question.
+CUVIO_API int decoder_engines(const Context& context);
 
 }  // namespace cuvio

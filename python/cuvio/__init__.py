@@ -16,6 +16,7 @@ from ._index import FrameIndex
 from ._information import (
     cuda_encoder_capabilities,
     decoder_capabilities,
+    decoder_engines,
     encoder_capabilities,
     list_devices,
     probe,
@@ -76,6 +77,7 @@ __all__ = [
     "WriterStatus",
     "cuda_encoder_capabilities",
     "decoder_capabilities",
+    "decoder_engines",
     "encode",
     "encoder_capabilities",
     "list_devices",

@@ -32,6 +32,11 @@ def decoder_capabilities(device: Device = None) -> Capabilities:
     return _native.decoder_capabilities(device_name(device))
 
 
+def decoder_engines(device: Device = None) -> int:
+    """How many NVDEC engines the device has. It is far quicker than decoder_capabilities()."""
+    return _native.decoder_engines(device_name(device))
+
+
 def encoder_capabilities(device: Device = None) -> Capabilities:
     """What the device's NVENC can do. `device` is as for VideoReader."""
     return _native.encoder_capabilities(device_name(device))

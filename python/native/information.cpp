@@ -122,6 +122,10 @@ nb::object capabilities_record(const std::optional<std::string>& device) {
                                      "unavailable_reason"_a = text(found.unavailable_reason));
 }
 
+int count_decoder_engines(const std::optional<std::string>& device) {
+  return result_of([context = context_for(device)] { return decoder_engines(context); });
+}
+
 void trim_device(const std::optional<std::string>& device) {
   interruptibly([context = context_for(device)] { trim(context); });
 }
@@ -163,6 +167,7 @@ void bind_information(nb::module_& module) {
   module.def("probe", probe);
   module.def("list_devices", device_records);
   module.def("decoder_capabilities", capabilities_record<decoder_capabilities>, nb::arg().none());
+  module.def("decoder_engines", count_decoder_engines, nb::arg().none());
   module.def("encoder_capabilities", capabilities_record<encoder_capabilities>, nb::arg().none());
   module.def("cuda_encoder_capabilities", capabilities_record<cuda_encoder_capabilities>, nb::arg().none());
   module.def("trim", trim_device, nb::arg().none());

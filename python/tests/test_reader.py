@@ -233,6 +233,7 @@ def test_file_information(clip: Clip) -> None:
 
 def test_device_information(device: str) -> None:
     decoding, encoding = cuvio.decoder_capabilities(device), cuvio.encoder_capabilities(device)
+    assert cuvio.decoder_engines(device) == decoding.engines
     assert bool(encoding.codecs) != bool(encoding.unavailable_reason)
     if device == "cpu":
         assert (decoding.engines, decoding.codecs) == (0, ())

@@ -91,7 +91,7 @@ ExitStatus run_batch(const BatchFlags& flags) {
   flags.plan.prepare(flags.writer.container);
 
   const Context context = ContextStart(flags.reading, 8).get();
-  const int threads = flags.jobs.value_or(files_at_once(context));
+  const int threads = flags.jobs.value_or(files_at_once(context, Work::transcoding));
   const BatchRun batch(flags, context);
   const std::vector<std::string>& inputs = flags.plan.inputs();
   std::vector<std::vector<BatchJob>> jobs_by_input(inputs.size());

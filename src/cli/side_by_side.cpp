@@ -12,7 +12,11 @@
 
 namespace cuvio::cli {
 
-int files_at_once(const Context& context) { return std::max(2, 2 * decoder_capabilities(context).engines); }
+int files_at_once(const Context& context, Work work) {
+  // Each further decoder costs the process a tenth of a second to open and close.
+  const int engines = decoder_engines(context);
+  return std::max(2, work == Work::decoding ? engines + (engines + 1) / 2 : 2 * engines);
+}
 
 int run_side_by_side(std::size_t count, int threads, const std::function<void(std::size_t job)>& work) {
   const std::stop_token stop = interrupt_token();

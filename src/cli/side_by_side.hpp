@@ -7,8 +7,10 @@
 
 namespace cuvio::cli {
 
+enum class Work { decoding, transcoding };
+
 /// Short clips keep the engines busy only if some are being opened while others are decoded.
-int files_at_once(const Context& context);
+int files_at_once(const Context& context, Work work);
 
 /// Does jobs 0 to `count` - 1 on so many threads. A job's failure is printed, and the others go on. Returns
 /// how many failed. After an interrupt no job starts, and it throws ErrorCode::cancelled.

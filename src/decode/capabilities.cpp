@@ -43,4 +43,14 @@ DecoderCapabilities decoder_capabilities(const Context& context) {
   return all;
 }
 
+int decoder_engines(const Context& context) {
+  if (!context.is_gpu()) return 0;
+  try {
+    return detail::require_support(context, "H.264", {.codec = cudaVideoCodec_H264});
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::context_lost) throw;
+    return 0;
+  }
+}
+
 }  // namespace cuvio

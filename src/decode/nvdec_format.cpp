@@ -72,10 +72,9 @@ PixelFormat StreamKind::pixel_format() const {
 
 CUVIDDECODECAPS decoder_caps(const Context& context, const StreamKind& kind) {
   auto& cache = ContextState::of(context).resource<CapsCache>();
-  {
-    const std::lock_guard lock(cache.mutex);
-    if (const auto known = cache.answers.find(kind); known != cache.answers.end()) return known->second;
-  }
+  // An answer takes 10 ms, and the driver gives one at a time. Threads that start together share the first.
+  const std::lock_guard lock(cache.mutex);
+  if (const auto known = cache.answers.find(kind); known != cache.answers.end()) return known->second;
   CUVIDDECODECAPS caps{};
   if (kind.chroma == cudaVideoChromaFormat_420 || kind.chroma == cudaVideoChromaFormat_444) {
     caps.eCodecType = kind.codec;
@@ -93,7 +92,6 @@ CUVIDDECODECAPS decoder_caps(const Context& context, const StreamKind& kind) {
     check(status, "ask NVDEC what it decodes");
     if ((caps.nOutputFormatMask >> kind.surface_format() & 1) == 0) caps.bIsSupported = 0;
   }
-  const std::lock_guard lock(cache.mutex);
   return cache.answers[kind] = caps;
 }
 

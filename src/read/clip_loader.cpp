@@ -31,7 +31,7 @@ int threads_for(const ClipLoaderOptions& options) {
   if (options.threads > 0) return options.threads;
   const bool is_software = options.reader.backend == Backend::software;
   const Context& context = options.reader.context.value();
-  const int engines = is_software ? 0 : decoder_capabilities(context).engines;
+  const int engines = is_software ? 0 : decoder_engines(context);
   if (engines == 0) return usable_processors();
   // A decoder that the context does not keep would have to be made again.
   return std::clamp(resource_limits(context).idle_decoders, 2 * engines, 4 * engines);

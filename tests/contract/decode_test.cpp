@@ -55,6 +55,13 @@ TEST_F(Contract, DecoderCapabilities) {
   fail_each_call([&] { return ask().substr(0, 0); }, 6);  // A failure is reported as "no engines".
 }
 
+TEST_F(Contract, DecoderEnginesTakeOneQuestion) {
+  const auto ask = [] { return std::to_string(CALL(decoder_engines(Context::primary()))); };
+  EXPECT_EQ(run(ask), "7");
+  EXPECT_EQ(nvcuvid::monitor().calls("cuvidGetDecoderCaps"), 1U);
+  fail_each_call([&] { return ask().substr(0, 0); }, 6);
+}
+
 TEST_F(Contract, ADecoderThatFailedIsNotReused) {
   const Scenario decode_clip = decode(clip(2), Backend::hardware);
   const auto idle_after = [&](const std::string& failing_call) {
