@@ -55,4 +55,37 @@ std::vector<ByteSpan> split_vp9_frames(ByteSpan packet) {
   return frames;
 }
 
+std::vector<std::uint8_t> grey_vp9_frame(unsigned width, unsigned height, int bits) {
+  // Coded data that is all zeros chooses the first value of everything: whole superblocks, predicted from the
+  // mean of their neighbours, with no residual. A superblock takes some 20 bytes, and the rest is padding.
+  constexpr unsigned probability_bytes = 8;
+  constexpr unsigned superblock_bytes = 64;
+  const unsigned columns = (width + 63) / 64;
+  const unsigned rows = (height + 63) / 64;
+
+  std::vector<std::uint8_t> frame;
+  unsigned written = 0;
+  const auto put = [&](unsigned value, int count) {
+    for (; count-- > 0; ++written) {
+      if (written % 8 == 0) frame.push_back(0);
+      frame.back() |= (value >> count & 1) << (7 - written % 8);
+    }
+  };
+  put(2, 2);                 // frame_marker
+  put(bits > 8 ? 1 : 0, 2);  // Profile 2 or 0, with its low bit first.
+  put(0b0011, 4);            // A key frame that is shown and error-resilient.
+  put(0x498342, 24);         // frame_sync_code
+  if (bits > 8) put(bits == 12 ? 1 : 0, 1);
+  put(0, 4);  // Colour space and range.
+  put(width - 1, 16);
+  put(height - 1, 16);
+  put(0, 1 + 2 + 10);            // No render size, frame context 0, no loop filter.
+  put(1, 8);                     // base_q_idx, of which 0 would mean lossless.
+  put(0, 3 + 1);                 // No quantiser deltas, no segmentation.
+  put(0, columns >= 8 ? 2 : 1);  // One tile. A narrow frame has no choice of tile columns.
+  put(probability_bytes, 16);
+  frame.resize(frame.size() + probability_bytes + std::size_t{columns} * rows * superblock_bytes);
+  return frame;
+}
+
 }  // namespace cuvio::detail

@@ -22,4 +22,10 @@ Vp9Header read_vp9_header(ByteSpan frame);
 /// A packet's frames: at least one. A superframe packs hidden frames in front of a shown one.
 std::vector<ByteSpan> split_vp9_frames(ByteSpan packet);
 
+/// A wider frame has several tiles.
+inline constexpr unsigned vp9_max_tile_width = 4096;
+
+/// A key frame in 4:2:0 with one tile, all of whose samples have half of the full value.
+std::vector<std::uint8_t> grey_vp9_frame(unsigned width, unsigned height, int bits);
+
 }  // namespace cuvio::detail

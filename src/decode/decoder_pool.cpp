@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "base/log.hpp"
 #include "context/context_state.hpp"
+#include "decode/vp9_wipe.hpp"
 #include "frame/layout_traits.hpp"
 
 namespace cuvio::detail {
@@ -39,13 +40,9 @@ void set_size(Settings& settings, const Capacity& size) {
 }
 
 /// Whether reconfiguring a decoder is known to leave nothing of its pictures. VP9's are kept.
-bool can_be_wiped(cudaVideoCodec codec) {
+bool is_wiped_by_reconfiguring(cudaVideoCodec codec) {
   return codec == cudaVideoCodec_H264 || codec == cudaVideoCodec_HEVC || codec == cudaVideoCodec_VP8 ||
          codec <= cudaVideoCodec_MPEG4;
-}
-
-bool is_same(const VideoIdentity& one, const VideoIdentity& other) {
-  return !one.expired() && one.lock() == other.lock();
 }
 
 /// Holds the pool as a context's resource.
@@ -92,18 +89,38 @@ bool HardwareDecoder::has_size(const Capacity& needed) const noexcept {
   return needed.width == size_.width && needed.height == size_.height;
 }
 
+CUresult HardwareDecoder::decode(CUVIDPICPARAMS& picture) {
+  most_coded_bytes_ = std::max<std::size_t>(most_coded_bytes_, picture.nBitstreamDataLen);
+  return nvcuvid().cuvidDecodePicture(handle_, &picture);
+}
+
 void HardwareDecoder::resize(const Capacity& needed) {
-  if (!has_size(needed)) reconfigure(needed);
+  if (has_size(needed)) return;
+  holds_other_sizes_ = holds_other_sizes_ || most_coded_bytes_ > 0;
+  reconfigure(needed);
+}
+
+bool HardwareDecoder::can_be_wiped() const noexcept {
+  return is_wiped_by_reconfiguring(kind_.codec) || (can_wipe_vp9(*this) && !holds_other_sizes_);
+}
+
+bool HardwareDecoder::serves(const VideoIdentity& video) const noexcept {
+  return !video.expired() && video.lock() == video_.lock();
 }
 
 bool HardwareDecoder::can_serve(const VideoIdentity& video) const noexcept {
-  return is_same(video, video_) || can_be_wiped(kind_.codec);
+  return serves(video) || can_be_wiped();
 }
 
-bool HardwareDecoder::is_of_no_use() const noexcept { return video_.expired() && !can_be_wiped(kind_.codec); }
+bool HardwareDecoder::is_of_no_use() const noexcept { return video_.expired() && !can_be_wiped(); }
 
-void HardwareDecoder::serve(const VideoIdentity& video, const Capacity& needed) {
-  if (!is_same(video, std::exchange(video_, video))) reconfigure(size_);
+void HardwareDecoder::serve(const VideoIdentity& video, const Capacity& needed, const Stream& stream) {
+  if (!serves(video)) {
+    kind_.codec == cudaVideoCodec_VP9 ? wipe_vp9(*this, stream) : reconfigure(size_);
+    video_ = video;
+    most_coded_bytes_ = 0;
+    holds_other_sizes_ = false;
+  }
   resize(needed);
 }
 
@@ -127,11 +144,12 @@ DecoderPool& DecoderPool::of(const Context& context) {
 }
 
 std::unique_ptr<HardwareDecoder> DecoderPool::take(const StreamKind& kind, const Capacity& needed,
-                                                   const CUVIDDECODECAPS& caps, const VideoIdentity& video) {
-  if (auto decoder = take_idle(kind, needed, video)) return decoder;
+                                                   const CUVIDDECODECAPS& caps, const VideoIdentity& video,
+                                                   const Stream& stream) {
+  if (auto decoder = take_idle(kind, needed, video, stream)) return decoder;
   // The driver makes decoders one at a time anyway. By the time it is this one's turn, another may be idle.
   const std::lock_guard turn(creating_);
-  if (auto decoder = take_idle(kind, needed, video)) return decoder;
+  if (auto decoder = take_idle(kind, needed, video, stream)) return decoder;
   const Capacity room = room_for(kind, needed, caps);
   try {
     return std::make_unique<HardwareDecoder>(ledger_, kind, needed, room, video);
@@ -142,24 +160,27 @@ std::unique_ptr<HardwareDecoder> DecoderPool::take(const StreamKind& kind, const
 }
 
 std::unique_ptr<HardwareDecoder> DecoderPool::take_idle(const StreamKind& kind, const Capacity& needed,
-                                                        const VideoIdentity& video) {
+                                                        const VideoIdentity& video, const Stream& stream) {
   Decoders surplus;  // Destroyed after the lock is dropped.
   std::unique_lock lock(mutex_);
   for (auto next = idle_.begin(); next != idle_.end();) {
     const auto decoder = next++;
     if ((*decoder)->is_of_no_use()) surplus.splice(surplus.end(), idle_, decoder);
   }
+  const auto cost = [&](const HardwareDecoder& each) {
+    return std::pair(!each.serves(video), area(each.room()));
+  };
   auto best = idle_.end();
   for (auto decoder = idle_.begin(); decoder != idle_.end(); ++decoder) {
     if (!(*decoder)->fits(kind, needed) || !(*decoder)->can_serve(video)) continue;
-    if (best == idle_.end() || area((*decoder)->room()) < area((*best)->room())) best = decoder;
+    if (best == idle_.end() || cost(**decoder) < cost(**best)) best = decoder;
   }
   if (best == idle_.end()) return nullptr;
   std::unique_ptr<HardwareDecoder> decoder = std::move(*best);
   idle_.erase(best);
   lock.unlock();
   try {
-    decoder->serve(video, needed);
+    decoder->serve(video, needed, stream);
   } catch (const Error& error) {
     write_log(LogLevel::debug, error.what());
     return nullptr;

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "context/ledger.hpp"
+#include "cuvio/stream.hpp"
 #include "decode/nvdec_format.hpp"
 
 namespace cuvio::detail {
@@ -34,7 +35,14 @@ class HardwareDecoder {
 
   CUvideodecoder handle() const noexcept { return handle_; }
   const StreamKind& kind() const noexcept { return kind_; }
+  const Capacity& size() const noexcept { return size_; }
   const Capacity& room() const noexcept { return room_; }
+
+  /// Queues a picture, and returns the driver's answer.
+  CUresult decode(CUVIDPICPARAMS& picture);
+
+  /// The size of the largest coded picture of the video that it serves.
+  std::size_t most_coded_bytes() const noexcept { return most_coded_bytes_; }
 
   /// The rows from one plane of a mapped picture to the next.
   unsigned plane_rows() const noexcept;
@@ -50,9 +58,13 @@ class HardwareDecoder {
   /// only if they can be wiped.
   bool can_serve(const VideoIdentity& video) const noexcept;
   bool is_of_no_use() const noexcept;
-  void serve(const VideoIdentity& video, const Capacity& needed);
+  bool serves(const VideoIdentity& video) const noexcept;
+
+  /// If it throws, the decoder is of no further use.
+  void serve(const VideoIdentity& video, const Capacity& needed, const Stream& stream);
 
  private:
+  bool can_be_wiped() const noexcept;
   void reconfigure(const Capacity& size);
 
   Ledger& ledger_;
@@ -60,6 +72,8 @@ class HardwareDecoder {
   Capacity size_;
   Capacity room_;
   VideoIdentity video_;  // Whose pictures it holds.
+  std::size_t most_coded_bytes_ = 0;
+  bool holds_other_sizes_ = false;  // Than `size_`.
   CUvideodecoder handle_ = nullptr;
 };
 
@@ -73,7 +87,8 @@ class DecoderPool : public Reclaimable {
 
   /// An idle decoder that is set to this size and holds no other video, else a new one.
   std::unique_ptr<HardwareDecoder> take(const StreamKind& kind, const Capacity& needed,
-                                        const CUVIDDECODECAPS& caps, const VideoIdentity& video);
+                                        const CUVIDDECODECAPS& caps, const VideoIdentity& video,
+                                        const Stream& stream);
 
   /// The GPU must have finished with it, and it must never have failed.
   void give_back(std::unique_ptr<HardwareDecoder> decoder);
@@ -84,7 +99,7 @@ class DecoderPool : public Reclaimable {
   using Decoders = std::list<std::unique_ptr<HardwareDecoder>>;
 
   std::unique_ptr<HardwareDecoder> take_idle(const StreamKind& kind, const Capacity& needed,
-                                             const VideoIdentity& video);
+                                             const VideoIdentity& video, const Stream& stream);
   Capacity room_for(const StreamKind& kind, const Capacity& needed, const CUVIDDECODECAPS& caps);
 
   Ledger& ledger_;

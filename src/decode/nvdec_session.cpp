@@ -9,6 +9,7 @@
 #include "bitstream/vp9.hpp"
 #include "context/context_state.hpp"
 #include "cuvio/stream.hpp"
+#include "decode/mapped_picture.hpp"
 #include "decode/nvdec_sequence.hpp"
 #include "decode/session.hpp"
 #include "ffmpeg/pixel_formats.hpp"
@@ -43,35 +44,6 @@ FieldOrder counted_field_order(const CUVIDPICPARAMS& picture) {
 [[noreturn]] void refuse_mpeg4(const char* feature) {
   fail(ErrorCode::unsupported, "NVDEC does not decode MPEG-4 with {} correctly", feature);
 }
-
-/// Keeps a decoded picture mapped, and unmaps it without waiting: the next one is mapped on the same stream.
-class MappedPicture {
- public:
-  MappedPicture(const HardwareDecoder& decoder, const CUVIDPARSERDISPINFO& picture, CUstream stream)
-      : decoder_(decoder) {
-    CUVIDPROCPARAMS settings{};
-    settings.progressive_frame = picture.progressive_frame;
-    settings.top_field_first = picture.top_field_first;
-    settings.unpaired_field = picture.repeat_first_field < 0 ? 1 : 0;
-    settings.output_stream = stream;
-    check(nvcuvid().cuvidMapVideoFrame64(decoder.handle(), picture.picture_index, &address_, &pitch_,
-                                         &settings),
-          "fetch a picture from NVDEC");
-  }
-  ~MappedPicture() { nvcuvid().cuvidUnmapVideoFrame64(decoder_.handle(), address_); }
-  MappedPicture(const MappedPicture&) = delete;
-  MappedPicture& operator=(const MappedPicture&) = delete;
-
-  Plane plane(int index, std::size_t left_bytes, int top) const {
-    const std::size_t row = std::size_t{decoder_.plane_rows()} * index + top;
-    return {reinterpret_cast<std::uint8_t*>(address_ + row * pitch_ + left_bytes), pitch_};
-  }
-
- private:
-  const HardwareDecoder& decoder_;
-  unsigned long long address_ = 0;
-  unsigned pitch_ = 0;
-};
 
 class NvdecSession : public DecodeSession {
  public:
@@ -241,8 +213,8 @@ class NvdecSession : public DecodeSession {
     }
     retire_decoder();
     try {
-      decoder_ =
-          DecoderPool::of(context_).take(kind, room, decoder_caps(context_, kind), setup_.track.parameters);
+      decoder_ = DecoderPool::of(context_).take(kind, room, decoder_caps(context_, kind),
+                                                setup_.track.parameters, stream_);
       decoder_->resize(needed);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::cuda) throw;
@@ -281,7 +253,7 @@ class NvdecSession : public DecodeSession {
     // For MPEG-2 the parser rounds the width in macroblocks down.
     if (codec_.codec <= cudaVideoCodec_VC1)
       picture.PicWidthInMbs = static_cast<int>(sequence_.needed.width / 16);
-    const CUresult status = nvcuvid().cuvidDecodePicture(decoder_->handle(), &picture);
+    const CUresult status = decoder_->decode(picture);
     if (status == CUDA_ERROR_INVALID_VALUE || status == CUDA_ERROR_INVALID_IMAGE) {
       labels_[index].properties.damaged = label_.properties.damaged = decoder_failed_ = true;
     } else {

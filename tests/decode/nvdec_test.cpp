@@ -2,14 +2,17 @@
 
 #include <bitset>
 
+#include "bitstream/vp9.hpp"
 #include "cuvio/checksum.hpp"
 #include "cuvio/decoder.hpp"
 #include "cuvio/demuxer.hpp"
 #include "cuvio/encoder.hpp"
+#include "cuvio/resources.hpp"
 #include "nvcuvid/nvcuvid_double.hpp"
 #include "nvenc/nvenc_double.hpp"
 #include "support/clips.hpp"
 #include "support/contexts.hpp"
+#include "support/process.hpp"
 
 namespace cuvio::test {
 namespace {
@@ -33,10 +36,21 @@ std::string without_vui(std::string stream) {
   return stream.replace(start, size, bytes);
 }
 
+/// The header of a frame in an IVF file, and the frame.
+std::string ivf_frame(const std::string& frame, int pts) {
+  std::string header(12, '\0');
+  for (int byte = 0; byte < 4; ++byte) header[byte] = static_cast<char>(frame.size() >> 8 * byte);
+  header[4] = static_cast<char>(pts);
+  return header + frame;
+}
+
 class Nvdec : public GpuTest {
  protected:
   Nvdec() { nvcuvid::reset({.eager_reuse = true}); }
-  ~Nvdec() override { EXPECT_EQ(nvcuvid::monitor().violations(), doubles::Lines{}); }
+  ~Nvdec() override {
+    trim(context());  // The next reset would forget the idle decoders.
+    EXPECT_EQ(nvcuvid::monitor().violations(), doubles::Lines{});
+  }
 
   std::vector<std::string> hashes(const std::string& name, Backend backend) const {
     Demuxer demuxer(folder_ / name);
@@ -84,6 +98,48 @@ TEST_F(Nvdec, H264ThatDoesNotSayHowFarItReordersLosesNoFrame) {
                  "-c:v libx264 -profile:v main -x264-params bframes=1:b-adapt=0:ref=1");
   write_file(folder_ / "bare.h264", without_vui(read_file(folder_ / "plain.h264")));
   EXPECT_EQ(hashes("bare.h264", Backend::hardware), hashes("plain.h264", Backend::software));
+}
+
+TEST_F(Nvdec, Vp9ShowsAReferenceAgain) {
+  encode_pattern(folder_ / "a.ivf", "192x160", 4, "-c:v libvpx-vp9 -deadline realtime -cpu-used 8");
+  // The last reference slot still holds the key frame, and the first holds the latest frame.
+  write_file(folder_ / "b.ivf", read_file(folder_ / "a.ivf") + ivf_frame("\x8f", 4) + ivf_frame("\x88", 5));
+  std::vector<std::string> expected = hashes("a.ivf", Backend::software);
+  expected.insert(expected.end(), {expected.at(0), expected.at(3)});
+  EXPECT_EQ(hashes("b.ivf", Backend::hardware), expected);
+}
+
+TEST_F(Nvdec, AVp9DecoderIsWipedForTheNextVideoOrElseReplaced) {
+  const std::string coding = "-c:v libvpx-vp9 -deadline realtime -cpu-used 8";
+  encode_pattern(folder_ / "a.webm", "192x160", 4, coding);
+  const std::vector<std::string> expected = hashes("a.webm", Backend::hardware);
+  EXPECT_EQ(hashes("a.webm", Backend::hardware), expected);
+  EXPECT_EQ(nvcuvid::monitor().calls("cuvidCreateDecoder"), 1U);
+  EXPECT_GT(nvcuvid::monitor().calls("cuvidDecodePicture"), 2 * expected.size());
+
+  nvcuvid::monitor().inject({.call = "cuvidDecodePicture", .times = 1, .status = CUDA_ERROR_INVALID_VALUE});
+  EXPECT_EQ(hashes("a.webm", Backend::hardware), expected);
+  EXPECT_EQ(nvcuvid::monitor().calls("cuvidCreateDecoder"), 2U);
+}
+
+TEST(Vp9, TheFrameThatWipesIsGreyToBothDecoders) {
+  const ScratchFolder folder;
+  for (const auto& [width, height, bits] :
+       {std::tuple(130U, 128U, 8), {448U, 200U, 10}, {450U, 136U, 12}, {4096U, 300U, 8}}) {
+    const std::vector<std::uint8_t> frame = detail::grey_vp9_frame(width, height, bits);
+    std::string header = std::string("DKIF\0\0\x20\0VP90", 12) + std::string(20, '\0');
+    header[16] = header[20] = 1;  // The frame rate.
+    write_file(folder / "grey.ivf", header + ivf_frame({frame.begin(), frame.end()}, 0));
+
+    const std::string sample = bits == 8 ? "\x80" : std::string{'\0', static_cast<char>(1 << (bits - 9))};
+    std::string expected;
+    for (unsigned count = width * height * 3 / 2; count > 0; --count) expected += sample;
+    for (const std::string decoder : {"vp9", "libvpx-vp9"}) {
+      const std::string decoded =
+          ffmpeg({"-xerror", "-c:v", decoder, "-i", folder / "grey.ivf", "-f", "rawvideo", "-"});
+      EXPECT_TRUE(decoded == expected) << decoder << " at a width of " << width;
+    }
+  }
 }
 
 }  // namespace

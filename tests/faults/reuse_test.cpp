@@ -41,6 +41,20 @@ class GpuReuse : public GpuTest {
     return all;
   }
 
+  /// The first frame alone, decoded so many times from its first tenths.
+  Bytes decode_start(const std::string& path, std::size_t tenths_kept, int times = 1) const {
+    Demuxer demuxer(path);
+    Decoder decoder(demuxer.best_video_track(), {.context = context(), .backend = Backend::hardware});
+    const Packet first = demuxer.read().value();
+    const std::size_t size = first.data().size() * tenths_kept / 10;
+    for (; times > 0; --times) {
+      decoder.send(detail::PacketPayload::with_data(first, first.data().first(size)));
+      decoder.flush();
+    }
+    const std::optional<Frame> frame = decoder.receive();
+    return frame ? bytes_of(*frame) : Bytes();
+  }
+
   std::string make(const std::string& codec, const std::string& size, const std::string& luma) const {
     std::string path = folder_ / fmt::format("{}-{}-{}.mkv", codec, size, luma);
     encode_pattern(path, size, group_frames + 3, coding(codec) + " -vf lutyuv=y=" + luma);
@@ -73,15 +87,32 @@ TEST_F(GpuReuse, DamageShowsNothingOfTheLastVideo) {
   }
 }
 
-TEST_F(GpuReuse, AVp9DecoderStaysWithItsVideo) {
-  trim(context());
-  const std::int64_t before = decoders_created();
-  for (int video = 1; video <= 2; ++video) {
-    VideoReader reader(input_of(clip("vp9.webm")), as_stored(context(), 1));
-    for (const int number : {20, 3, 40}) reader.frame(number);
-    EXPECT_EQ(decoders_created() - before, video);
+TEST_F(GpuReuse, AFrameThatIsCutShortIsNotCompletedFromTheLastVideosBytes) {
+  if (on_doubles()) GTEST_SKIP() << "the double has no buffers";
+  for (const std::string codec : {"h264", "hevc", "mpeg2", "mpeg4", "vp8", "vp9"}) {
+    const std::string video = make(codec, "320x240", "val");
+    const std::string other = make(codec, "320x240", "negval");
+    for (const std::size_t tenths : {4, 8}) {
+      decode_start(other, 10, 16);
+      const Bytes after_other = decode_start(video, tenths);
+      decode_start(video, 10, 16);
+      EXPECT_TRUE(decode_start(video, tenths) == after_other) << codec << ", " << tenths << "/10";
+    }
   }
-  EXPECT_EQ(resource_use(context()).decoders, 1) << "the first video's is not kept";
+}
+
+TEST_F(GpuReuse, OneVp9DecoderServesOneVideoAfterAnother) {
+  const std::vector<std::string> videos{make("vp9", "320x240", "val"), make("vp9", "250x190", "negval"),
+                                        make("vp9", "320x240", "90")};
+  std::vector<Bytes> expected;
+  for (const std::string& video : videos) {
+    trim(context());
+    expected.push_back(decode(video));
+  }
+  const std::int64_t before = decoders_created();
+  for (std::size_t video = 0; video < videos.size(); ++video)
+    EXPECT_TRUE(decode(videos[video]) == expected[video]) << video;
+  EXPECT_EQ(decoders_created(), before);
 }
 
 }  // namespace

@@ -154,7 +154,10 @@ void Parser::decode(CUvideotimestamp timestamp) {
     drain();
     feed(packet.get());
   }
-  for (const auto& picture : std::exchange(started_, {})) announce(picture);
+  // The double does not split VP9's superframes, so their pictures come without their bytes.
+  const bool is_one_frame = parameters_.CodecType == cudaVideoCodec_VP9 && started_.size() == 1;
+  for (const auto& picture : std::exchange(started_, {}))
+    announce(picture, is_one_frame ? packet.get() : nullptr);
   display_ready();
 }
 
@@ -190,7 +193,7 @@ bool Parser::starts_sequence(const Picture& picture) const {
   return !sequence_ || essence(*sequence_) != essence(picture.format);
 }
 
-void Parser::announce(const std::shared_ptr<Picture>& picture) {
+void Parser::announce(const std::shared_ptr<Picture>& picture, const AVPacket* bytes) {
   if (starts_sequence(*picture)) {
     sequence_ = picture->format;
     CUVIDEOFORMATEX format{};
@@ -218,6 +221,10 @@ void Parser::announce(const std::shared_ptr<Picture>& picture) {
   parameters->FrameHeightInMbs = static_cast<int>(picture->format.coded_height + 15) / 16;
   parameters->CurrPicIdx = static_cast<int>(index);
   parameters->nNumSlices = 1;
+  if (bytes != nullptr) {
+    parameters->pBitstreamData = bytes->data;
+    parameters->nBitstreamDataLen = static_cast<unsigned>(bytes->size);
+  }
   parameters->intra_pic_flag = picture->frame->pict_type == AV_PICTURE_TYPE_I ? 1 : 0;
   picture->attach_to(*parameters);
   const bool decoded = parameters_.pfnDecodePicture(parameters_.pUserData, parameters.get()) != 0;

@@ -33,7 +33,7 @@ class Parser {
   void feed(const AVPacket* packet);
   void drain();
   bool starts_sequence(const Picture& picture) const;
-  void announce(const std::shared_ptr<Picture>& picture);
+  void announce(const std::shared_ptr<Picture>& picture, const AVPacket* bytes);
   std::size_t next_index() const;
   void display_ready();
 
