@@ -11,7 +11,7 @@ from readers.jobs import CLIP_PICKS, CLIP_SIDE, LONG_FRAMES, LONG_PICKS, Files, 
 from readers.ways import BATCH, Way, on_threads
 
 VERSION = cuvio.__version__
-IDLE_DECODERS = 16  # So many are kept from run to run.
+IDLE_DECODERS = 24  # So many are kept from run to run.
 
 open_video = partial(cuvio.VideoReader, channels_first=True, backend="hardware")
 open_clip = partial(open_video, size=(CLIP_SIDE, CLIP_SIDE), filter="bilinear")
