@@ -19,7 +19,7 @@ inline constexpr int timed_clip_frames = 25 * timed_clip_seconds;
 
 /// Has a key frame each second, and sound if the container holds any. The extension chooses the container and
 /// the codecs, and "fragments.mp4" is fragmented. It is made once.
-const std::string& timed_clip(std::string_view name);
+const std::string& timed_clip(std::string_view wanted);
 
 /// A clip's name as a test's.
 std::string name_of_clip(const testing::TestParamInfo<std::string>& info);
