@@ -33,6 +33,10 @@ struct ResourceLimits {
 
   /// How many idle NVDEC decoders are kept for the next clip, which saves some 50 ms each. 0 keeps none.
   int idle_decoders = 24;
+
+  /// While this many decoders are in use, a video waits up to 0.1 s for one of them before it gets a new one.
+  /// That spares a brief process the opening and closing of decoders. 0 never waits.
+  int busy_decoders = 0;
 };
 
 CUVIO_API ResourceUse resource_use(const Context& context);
@@ -40,7 +44,8 @@ CUVIO_API ResourceUse resource_use(const Context& context);
 CUVIO_API ResourceLimits resource_limits(const Context& context);
 CUVIO_API void set_resource_limits(const Context& context, const ResourceLimits& limits);
 
-/// Frees all that is idle: decoders, spare memory, and the memory of pools that no frame uses.
+/// Frees all that is idle: decoders, streams, events, spare memory, and the memory of pools that no frame
+/// uses.
 CUVIO_API void trim(const Context& context);
 
 }  // namespace cuvio

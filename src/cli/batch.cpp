@@ -90,8 +90,8 @@ ExitStatus run_batch(const BatchFlags& flags) {
                 "--excerpts and --scenes do not go with --start, --end or --duration");
   flags.plan.prepare(flags.writer.container);
 
-  const Context context = ContextStart(flags.reading, 8).get();
-  const int threads = flags.jobs.value_or(files_at_once(context, Work::transcoding));
+  const Context context = ContextStart(flags.reading, 16).get();
+  const int threads = flags.jobs.value_or(prepare_for_many_files(context));
   const BatchRun batch(flags, context);
   const std::vector<std::string>& inputs = flags.plan.inputs();
   std::vector<std::vector<BatchJob>> jobs_by_input(inputs.size());

@@ -132,11 +132,11 @@ void decode(Demuxer demuxer, const Context& context, const DecodeFlags& flags,
 
 ExitStatus decode_many(const Context& context, const DecodeFlags& flags) {
   const auto start = std::chrono::steady_clock::now();
-  const int failures =
-      run_side_by_side(flags.inputs.size(), files_at_once(context, Work::decoding), [&](std::size_t index) {
-        const auto opened = std::chrono::steady_clock::now();
-        decode(flags.reading.open(flags.inputs[index]), context, flags, opened);
-      });
+  const int threads = prepare_for_many_files(context);
+  const int failures = run_side_by_side(flags.inputs.size(), threads, [&](std::size_t index) {
+    const auto opened = std::chrono::steady_clock::now();
+    decode(flags.reading.open(flags.inputs[index]), context, flags, opened);
+  });
   print_notice(
       fmt::format("{} files in {:.2f} s; {} failed", flags.inputs.size(), seconds_since(start), failures));
   return failures > 0 ? failed : done;

@@ -8,14 +8,17 @@
 #include "console.hpp"
 #include "cuvio/decoder.hpp"
 #include "cuvio/error.hpp"
+#include "cuvio/resources.hpp"
 #include "interrupt.hpp"
 
 namespace cuvio::cli {
 
-int files_at_once(const Context& context, Work work) {
-  // Each further decoder costs the process a tenth of a second to open and close.
+int prepare_for_many_files(const Context& context) {
   const int engines = decoder_engines(context);
-  return std::max(2, work == Work::decoding ? engines + (engines + 1) / 2 : 2 * engines);
+  ResourceLimits limits = resource_limits(context);
+  limits.busy_decoders = engines + std::max(1, engines / 2);
+  set_resource_limits(context, limits);
+  return std::max(2, 5 * engines / 2);
 }
 
 int run_side_by_side(std::size_t count, int threads, const std::function<void(std::size_t job)>& work) {

@@ -148,6 +148,7 @@ ResourceLimits Ledger::limits() const {
 
 void Ledger::set_limits(const ResourceLimits& limits) {
   if (limits.idle_decoders < 0) fail(ErrorCode::invalid_argument, "idle_decoders cannot be negative");
+  if (limits.busy_decoders < 0) fail(ErrorCode::invalid_argument, "busy_decoders cannot be negative");
   std::unique_lock lock(mutex_);
   const bool over = limits.idle_decoders < limits_.idle_decoders ||
                     (limits.memory_bytes > 0 && use_.total_bytes() > limits.memory_bytes);

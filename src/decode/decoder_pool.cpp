@@ -1,6 +1,7 @@
 #include "decode/decoder_pool.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "base/arithmetic.hpp"
@@ -15,6 +16,9 @@ namespace {
 
 // Each picture is copied out on the stream that maps the next, so one output surface does.
 constexpr unsigned output_surfaces = 1;
+
+// About what it costs to open and close a decoder.
+constexpr std::chrono::milliseconds longest_wait{100};
 
 // A decoder is given room for larger clips that the context has met, up to this much more than it needs.
 constexpr std::size_t max_waste = 8;
@@ -146,10 +150,54 @@ DecoderPool& DecoderPool::of(const Context& context) {
 std::unique_ptr<HardwareDecoder> DecoderPool::take(const StreamKind& kind, const Capacity& needed,
                                                    const CUVIDDECODECAPS& caps, const VideoIdentity& video,
                                                    const Stream& stream) {
-  if (auto decoder = take_idle(kind, needed, video, stream)) return decoder;
-  // The driver makes decoders one at a time anyway. By the time it is this one's turn, another may be idle.
-  const std::lock_guard turn(creating_);
-  if (auto decoder = take_idle(kind, needed, video, stream)) return decoder;
+  for (;;) {
+    std::unique_ptr<HardwareDecoder> decoder = take_idle(kind, needed, video, {});
+    if (!decoder) {
+      // The driver makes decoders one at a time anyway. By the time it is this one's turn, another may be
+      // idle.
+      const std::lock_guard turn(creating_);
+      decoder = take_idle(kind, needed, video, patience());
+      if (!decoder) return create(kind, needed, caps, video);
+    }
+    try {
+      decoder->serve(video, needed, stream);
+      return decoder;
+    } catch (const Error& error) {
+      write_log(LogLevel::debug, error.what());
+    }
+  }
+}
+
+std::chrono::milliseconds DecoderPool::patience() {
+  const int many = ledger_.limits().busy_decoders;
+  const int decoders = ledger_.use().decoders;
+  const std::lock_guard lock(mutex_);
+  return many > 0 && decoders - std::ssize(idle_) >= many ? longest_wait : std::chrono::milliseconds();
+}
+
+std::unique_ptr<HardwareDecoder> DecoderPool::take_idle(const StreamKind& kind, const Capacity& needed,
+                                                        const VideoIdentity& video,
+                                                        std::chrono::milliseconds wait) {
+  const auto suits = [&](const auto& each) { return each->fits(kind, needed) && each->can_serve(video); };
+  const auto cost = [&](const auto& each) {
+    return std::tuple(!suits(each), !each->serves(video), area(each->room()));
+  };
+  Decoders surplus;  // Destroyed after the lock is dropped.
+  std::unique_lock lock(mutex_);
+  for (auto next = idle_.begin(); next != idle_.end();) {
+    const auto decoder = next++;
+    if ((*decoder)->is_of_no_use()) surplus.splice(surplus.end(), idle_, decoder);
+  }
+  if (!given_back_.wait_for(lock, wait, [&] { return std::ranges::any_of(idle_, suits); })) return nullptr;
+  const auto best = std::ranges::min_element(idle_, {}, cost);
+  std::unique_ptr<HardwareDecoder> decoder = std::move(*best);
+  idle_.erase(best);
+  return decoder;
+}
+
+std::unique_ptr<HardwareDecoder> DecoderPool::create(const StreamKind& kind, const Capacity& needed,
+                                                     const CUVIDDECODECAPS& caps,
+                                                     const VideoIdentity& video) {
   const Capacity room = room_for(kind, needed, caps);
   try {
     return std::make_unique<HardwareDecoder>(ledger_, kind, needed, room, video);
@@ -157,35 +205,6 @@ std::unique_ptr<HardwareDecoder> DecoderPool::take(const StreamKind& kind, const
     if (room == needed) throw;
     return std::make_unique<HardwareDecoder>(ledger_, kind, needed, needed, video);
   }
-}
-
-std::unique_ptr<HardwareDecoder> DecoderPool::take_idle(const StreamKind& kind, const Capacity& needed,
-                                                        const VideoIdentity& video, const Stream& stream) {
-  Decoders surplus;  // Destroyed after the lock is dropped.
-  std::unique_lock lock(mutex_);
-  for (auto next = idle_.begin(); next != idle_.end();) {
-    const auto decoder = next++;
-    if ((*decoder)->is_of_no_use()) surplus.splice(surplus.end(), idle_, decoder);
-  }
-  const auto cost = [&](const HardwareDecoder& each) {
-    return std::pair(!each.serves(video), area(each.room()));
-  };
-  auto best = idle_.end();
-  for (auto decoder = idle_.begin(); decoder != idle_.end(); ++decoder) {
-    if (!(*decoder)->fits(kind, needed) || !(*decoder)->can_serve(video)) continue;
-    if (best == idle_.end() || cost(**decoder) < cost(**best)) best = decoder;
-  }
-  if (best == idle_.end()) return nullptr;
-  std::unique_ptr<HardwareDecoder> decoder = std::move(*best);
-  idle_.erase(best);
-  lock.unlock();
-  try {
-    decoder->serve(video, needed, stream);
-  } catch (const Error& error) {
-    write_log(LogLevel::debug, error.what());
-    return nullptr;
-  }
-  return decoder;
 }
 
 Capacity DecoderPool::room_for(const StreamKind& kind, const Capacity& needed, const CUVIDDECODECAPS& caps) {
@@ -205,6 +224,7 @@ void DecoderPool::give_back(std::unique_ptr<HardwareDecoder> decoder) {
   const std::lock_guard lock(mutex_);
   idle_.push_back(std::move(decoder));
   while (idle_.size() > limit) surplus.splice(surplus.end(), idle_, idle_.begin());
+  given_back_.notify_all();
 }
 
 void DecoderPool::reclaim() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <condition_variable>
 #include <list>
 #include <map>
 #include <memory>
@@ -98,13 +100,17 @@ class DecoderPool : public Reclaimable {
  private:
   using Decoders = std::list<std::unique_ptr<HardwareDecoder>>;
 
+  std::chrono::milliseconds patience();
   std::unique_ptr<HardwareDecoder> take_idle(const StreamKind& kind, const Capacity& needed,
-                                             const VideoIdentity& video, const Stream& stream);
+                                             const VideoIdentity& video, std::chrono::milliseconds wait);
+  std::unique_ptr<HardwareDecoder> create(const StreamKind& kind, const Capacity& needed,
+                                          const CUVIDDECODECAPS& caps, const VideoIdentity& video);
   Capacity room_for(const StreamKind& kind, const Capacity& needed, const CUVIDDECODECAPS& caps);
 
   Ledger& ledger_;
   std::mutex creating_;
   std::mutex mutex_;
+  std::condition_variable given_back_;
   Decoders idle_;  // The longest idle first.
   std::map<StreamKind, Capacity> largest_;
 };

@@ -38,7 +38,7 @@ int CUDAAPI on_display(void* /*state*/, CUVIDPARSERDISPINFO* /*picture*/) noexce
 void queue_grey_frames(HardwareDecoder& decoder) {
   std::vector<std::uint8_t> frame =
       grey_vp9_frame(decoder.size().width, decoder.size().height, decoder.kind().bits);
-  // The engine reads on past the end of a frame that was cut short, so the coded pictures must go too.
+  // Without this padding, a frame that was cut short decodes differently after different videos.
   frame.resize(std::max(frame.size(), decoder.most_coded_bytes()));
   Wiping wiping{decoder};
   CUVIDPARSERPARAMS settings{};

@@ -2,6 +2,7 @@
 
 #include "cuvio/resources.hpp"
 
+#include <chrono>
 #include <future>
 
 #include "cuvio/decoder.hpp"
@@ -63,6 +64,28 @@ TEST_F(GpuResources, ThePoolCanBeTurnedOffAndTrimmed) {
   read_all(path, as_stored(context()));
   EXPECT_EQ(created(), 3);
   EXPECT_EQ(resource_use(context()).decoders, 0);
+}
+
+TEST_F(GpuResources, AVideoWaitsOnlyBrieflyForABusyDecoder) {
+  const std::string path = clip("320x240", 4);
+  const auto busy_decoder = [&] {
+    Demuxer demuxer(path);
+    Decoder decoder(demuxer.best_video_track(), {.context = context(), .backend = Backend::hardware});
+    decoder.send(demuxer.read().value());
+    return decoder;
+  };
+  set_resource_limits(context(), {.busy_decoders = 1});
+  std::optional<Decoder> first = busy_decoder();
+  const auto start = std::chrono::steady_clock::now();
+  const Decoder second = busy_decoder();
+  EXPECT_GE(std::chrono::steady_clock::now() - start, std::chrono::milliseconds(100));
+  EXPECT_EQ(created(), 2) << "the first never came back";
+
+  first.reset();
+  const Decoder third = busy_decoder();
+  EXPECT_EQ(created(), 2);
+  EXPECT_TRUE(throws(ErrorCode::invalid_argument, "busy_decoders",
+                     [&] { set_resource_limits(context(), {.busy_decoders = -1}); }));
 }
 
 TEST_F(GpuResources, ReadersShareTheEngines) {
