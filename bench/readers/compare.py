@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from short_clips import loop, sized_clips
-from tools import LIMIT_SECONDS, Command, Tools
+from tools import Command, Tools
 
 from readers.jobs import BRIEF_FRAMES, JOBS, LONG_FRAMES, LOOP_FRAMES, THUMBNAIL_SIDE, Files, Job, Kind
 
 LIBRARIES = ("cuvio", "torchcodec", "PyNvVideoCodec", "DALI")
+LIBRARY_SECONDS = 240
 
 
 @dataclass(frozen=True)
@@ -50,36 +51,42 @@ def make_files(tools: Tools, clips: Path, files: Files) -> None:
 
 
 def run_library(tools: Tools, library: str, files: Files, engines: int, jobs: Sequence[str]) -> list[Result]:
-    """Says so if the library cannot be run, or stops short."""
+    """Prints the library's rows, and says so if it cannot be run or stops short."""
     command = [sys.executable, "-m", "readers.measure", library, str(files.folder), str(engines), *jobs]
     folders = (Path(__file__).parent.parent, tools.bin.parent / "python", os.environ.get("PYTHONPATH"))
-    done = subprocess.run(
+    with subprocess.Popen(
         command,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(str(folder) for folder in folders if folder)},
-        capture_output=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         text=True,
-        timeout=LIMIT_SECONDS,
-        check=False,
-    )
-    results = [
-        Result(**json.loads(line)) for line in done.stdout.splitlines() if line.startswith('{"library"')
-    ]
-    if done.returncode != 0:
-        cause = (
-            done.stderr.strip().rpartition("\n")[2] if done.returncode > 0 else f"signal {-done.returncode}"
+    ) as process:
+        try:
+            printed, errors = process.communicate(timeout=LIBRARY_SECONDS)
+            status = process.returncode
+            cause = errors.strip().rpartition("\n")[2] if status > 0 else f"signal {-status}"
+        except subprocess.TimeoutExpired:
+            process.kill()
+            printed, _ = process.communicate()
+            cause = f"it took more than {LIBRARY_SECONDS} s"
+    results = [Result(**json.loads(line)) for line in printed.splitlines() if line.startswith('{"library"')]
+    print_ways(results)
+    if process.returncode != 0:
+        print(
+            f"| | {library} | {'stopped short' if results else 'could not be run'} | {cause} | | |",
+            flush=True,
         )
-        print(f"{library} {'stopped short' if results else 'could not be run'}: {cause}\n", flush=True)
     return results
 
 
 def print_ways(results: list[Result]) -> None:
-    print("| job | library | way | rate | engines busy | CPU cores |\n|---|---|---|--:|--:|--:|")
-    for name, job in JOBS.items():
-        for each in (each for each in results if each.job == name and each.kind != Kind.CEILING):
-            busy = f"{each.busy:.0%}" if each.busy else ""
-            figures = f"{each.rate:,.1f} {job.unit} | {busy} | {each.cores:.1f}"
-            failure = f"failed: {' '.join(each.error.split())[:200]} | |"
-            print(f"| {name} | {each.library} | {each.way} | {failure if each.error else figures} |")
+    for each in (each for each in results if each.kind != Kind.CEILING):
+        busy = f"{each.busy:.0%}" if each.busy else ""
+        figures = f"{each.rate:,.1f} {JOBS[each.job].unit} | {busy} | {each.cores:.1f}"
+        failure = f"failed: {' '.join(each.error.split())[:200]} | |"
+        print(
+            f"| {each.job} | {each.library} | {each.way} | {failure if each.error else figures} |", flush=True
+        )
 
 
 def fastest(results: list[Result], ours: bool, *kinds: Kind) -> Result | None:
@@ -109,10 +116,10 @@ def compare_python_readers(tools: Tools, clips: Path, scratch: Path, jobs: Seque
     files = Files(scratch)
     make_files(tools, clips, files)
     engines = json.loads(tools.output([tools.cuvio, "info", "--json"]))["gpus"][0]["nvdec"]["engines"]
+    print("| job | library | way | rate | engines busy | CPU cores |\n|---|---|---|--:|--:|--:|", flush=True)
     results = [
         result for library in LIBRARIES for result in run_library(tools, library, files, engines, jobs)
     ]
-    print_ways(results)
     print(
         "\n| job | cuvio | the faster peer, plain | at its best | target | the engines' ceiling; our share |"
     )
