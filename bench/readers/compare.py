@@ -67,6 +67,8 @@ def run_library(tools: Tools, library: str, files: Files, engines: int, jobs: Se
             cause = errors.strip().rpartition("\n")[2] if status > 0 else f"signal {-status}"
         except subprocess.TimeoutExpired:
             process.kill()
+            if library == "cuvio":
+                raise
             printed, _ = process.communicate()
             cause = f"it took more than {LIBRARY_SECONDS} s"
     results = [Result(**json.loads(line)) for line in printed.splitlines() if line.startswith('{"library"')]
