@@ -45,7 +45,7 @@ double clip_rate(const Context& gpu, const std::vector<Clip>& clips, int count) 
     }
   };
   const Stopwatch watch;
-  std::vector<std::future<void>> threads(2 * decoder_capabilities(gpu).engines);
+  std::vector<std::future<void>> threads(2 * decoder_engines(gpu));
   for (std::future<void>& thread : threads) thread = std::async(std::launch::async, work);
   for (std::future<void>& thread : threads) thread.get();
   return count / watch.seconds();
@@ -78,7 +78,7 @@ double one_engine_rate(const Context& gpu, const std::vector<Clip>& clips) {
 void many_clips(const Context& gpu, const fs::path& folder) {
   const std::vector<Clip> equal = clips_in(folder / "equal");
   const std::vector<Clip> sized = clips_in(folder / "sized");
-  const double ceiling = decoder_capabilities(gpu).engines * one_engine_rate(gpu, equal);
+  const double ceiling = decoder_engines(gpu) * one_engine_rate(gpu, equal);
 
   trim(gpu);
   const double cold = clip_rate(gpu, equal, clip_count);

@@ -65,7 +65,7 @@ Pass read(const Context& gpu, const std::string& clip, int engines, std::size_t 
 /// Returns whether the engines were kept busy.
 bool measure(const Context& gpu, const std::string& clip, std::size_t buffer_mib) {
   trim(gpu);
-  const int engines = decoder_capabilities(gpu).engines;
+  const int engines = decoder_engines(gpu);
   const Pass one = read(gpu, clip, 1, one_engine_frames);
   read(gpu, clip, 0, 3 * one_engine_frames);  // Opens the decoders.
   const Pass all = read(gpu, clip, 0, SIZE_MAX, buffer_mib << 20);
