@@ -122,6 +122,19 @@ TEST_F(Nvdec, AVp9DecoderIsWipedForTheNextVideoOrElseReplaced) {
   EXPECT_EQ(nvcuvid::monitor().calls("cuvidCreateDecoder"), 2U);
 }
 
+TEST_F(Nvdec, AVp9DecoderThatCannotBeWipedStaysWithItsVideo) {
+  const std::string size = std::to_string(detail::vp9_max_tile_width + 64) + "x128";
+  encode_pattern(folder_ / "wide.webm", size, 2, "-c:v libvpx-vp9 -deadline realtime -cpu-used 8");
+  for (std::size_t video = 1; video <= 2; ++video) {
+    Demuxer demuxer(folder_ / "wide.webm");
+    const Packet first = demuxer.read().value();
+    for (int use = 0; use < 2; ++use)
+      Decoder(demuxer.best_video_track(), {.context = context(), .backend = Backend::hardware}).send(first);
+    EXPECT_EQ(nvcuvid::monitor().calls("cuvidCreateDecoder"), video);
+  }
+  EXPECT_EQ(resource_use(context()).decoders, 1) << "the first video's is not kept";
+}
+
 TEST(Vp9, TheFrameThatWipesIsGreyToBothDecoders) {
   const ScratchFolder folder;
   for (const auto& [width, height, bits] :
