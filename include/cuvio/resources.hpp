@@ -35,7 +35,8 @@ struct ResourceLimits {
   int idle_decoders = 24;
 
   /// While this many decoders are in use, a video waits up to 0.1 s for one of them before it gets a new one.
-  /// That spares a brief process the opening and closing of decoders. 0 never waits.
+  /// That spares a brief process the opening and closing of decoders. Videos wait in turn, so their waits add
+  /// up. 0 never waits.
   int busy_decoders = 0;
 };
 

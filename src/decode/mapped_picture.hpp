@@ -2,7 +2,7 @@
 
 #include "base/fail.hpp"
 #include "cuvio/frame.hpp"
-#include "decode/decoder_pool.hpp"
+#include "decode/hardware_decoder.hpp"
 
 namespace cuvio::detail {
 

@@ -2,7 +2,7 @@
 
 #include "cuvio/appearance.hpp"
 #include "cuvio/packet.hpp"
-#include "decode/decoder_pool.hpp"
+#include "decode/hardware_decoder.hpp"
 #include "decode/session.hpp"
 
 namespace cuvio::detail {

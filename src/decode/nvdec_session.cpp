@@ -9,7 +9,9 @@
 #include "bitstream/vp9.hpp"
 #include "context/context_state.hpp"
 #include "cuvio/stream.hpp"
+#include "decode/decoder_pool.hpp"
 #include "decode/mapped_picture.hpp"
+#include "decode/nvdec_parser.hpp"
 #include "decode/nvdec_sequence.hpp"
 #include "decode/session.hpp"
 #include "ffmpeg/pixel_formats.hpp"
@@ -62,10 +64,11 @@ class NvdecSession : public DecodeSession {
 
   ~NvdecSession() override {
     release_in(context_, [this] {
-      close_parser();
+      parser_.reset();
       retire_decoder();
     });
-    // Only where the context is lost is one left, and then it has gone with it.
+    // Only where the context is lost are these left, and then they have gone with it.
+    static_cast<void>(parser_.release());
     static_cast<void>(decoder_.release());
   }
 
@@ -118,14 +121,13 @@ class NvdecSession : public DecodeSession {
 
     CUVIDPARSERPARAMS settings{};
     settings.CodecType = codec_.codec;
-    settings.ulMaxNumDecodeSurfaces = 1;
     settings.ulErrorThreshold = 100;
     settings.pUserData = this;
     settings.pfnSequenceCallback = callback<&NvdecSession::on_sequence>;
     settings.pfnDecodePicture = callback<&NvdecSession::on_decode>;
     settings.pfnDisplayPicture = callback<&NvdecSession::on_display>;
     if (codec_.id == AV_CODEC_ID_WMV3) settings.pExtVideoInfo = &header;
-    check(nvcuvid().cuvidCreateVideoParser(&parser_, &settings), "create NVDEC's parser");
+    parser_ = open_nvdec_parser(settings);
     start_run();
   }
 
@@ -135,12 +137,8 @@ class NvdecSession : public DecodeSession {
     run_has_pictures_ = lost_packet_ = is_hidden_ = false;
   }
 
-  void close_parser() noexcept {
-    if (parser_ != nullptr) nvcuvid().cuvidDestroyVideoParser(std::exchange(parser_, nullptr));
-  }
-
   void parse(CUVIDSOURCEDATAPACKET data) {
-    const CUresult status = nvcuvid().cuvidParseVideoData(parser_, &data);
+    const CUresult status = nvcuvid().cuvidParseVideoData(parser_.get(), &data);
     // The parser answers damaged data with CUDA_ERROR_UNKNOWN, and takes the next packet all the same.
     if (!failure_ && status == CUDA_ERROR_UNKNOWN) {
       write_log(LogLevel::debug, "NVDEC's parser has refused a packet");
@@ -149,7 +147,7 @@ class NvdecSession : public DecodeSession {
     }
     if (!failure_ && status == CUDA_SUCCESS) return;
     const std::exception_ptr failure = std::exchange(failure_, nullptr);
-    close_parser();
+    parser_.reset();
     waiting_.clear();
     decoder_failed_ = true;
     if (failure) std::rethrow_exception(failure);
@@ -328,7 +326,7 @@ class NvdecSession : public DecodeSession {
   Stream stream_;
   int engines_ = 1;
 
-  CUvideoparser parser_ = nullptr;  // Kept from run to run, as making one takes milliseconds.
+  NvdecParser parser_;  // Kept from run to run, as making one takes milliseconds.
   std::unique_ptr<HardwareDecoder> decoder_;
   bool decoder_failed_ = false;
   std::exception_ptr failure_;  // From a callback.

@@ -5,6 +5,7 @@
 
 #include "bitstream/vp9.hpp"
 #include "decode/mapped_picture.hpp"
+#include "decode/nvdec_parser.hpp"
 #include "frame/copy.hpp"
 
 namespace cuvio::detail {
@@ -38,22 +39,18 @@ int CUDAAPI on_display(void* /*state*/, CUVIDPARSERDISPINFO* /*picture*/) noexce
 void queue_grey_frames(HardwareDecoder& decoder) {
   std::vector<std::uint8_t> frame =
       grey_vp9_frame(decoder.size().width, decoder.size().height, decoder.kind().bits);
-  // Without this padding, a frame that was cut short decodes differently after different videos.
+  // The padding overwrites any coded bytes that the decoder has kept, which a frame cut short might read.
   frame.resize(std::max(frame.size(), decoder.most_coded_bytes()));
   Wiping wiping{decoder};
   CUVIDPARSERPARAMS settings{};
   settings.CodecType = cudaVideoCodec_VP9;
-  settings.ulMaxNumDecodeSurfaces = 1;
   settings.pUserData = &wiping;
   settings.pfnSequenceCallback = on_sequence;
   settings.pfnDecodePicture = on_decode;
   settings.pfnDisplayPicture = on_display;
-  CUvideoparser parser = nullptr;
-  check(nvcuvid().cuvidCreateVideoParser(&parser, &settings), "create NVDEC's parser");
+  const NvdecParser parser = open_nvdec_parser(settings);
   CUVIDSOURCEDATAPACKET packet{CUVID_PKT_ENDOFPICTURE, frame.size(), frame.data(), 0};
-  const CUresult status = nvcuvid().cuvidParseVideoData(parser, &packet);
-  nvcuvid().cuvidDestroyVideoParser(parser);
-  check(status, "wipe a VP9 decoder");
+  check(nvcuvid().cuvidParseVideoData(parser.get(), &packet), "wipe a VP9 decoder");
   if (!wiping.queued) fail(ErrorCode::cuda, "NVDEC did not take the frame that wipes a VP9 decoder");
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/decoder_pool.hpp"
+#include "decode/hardware_decoder.hpp"
 
 namespace cuvio::detail {
 

@@ -60,7 +60,7 @@ bool same_shape(const PictureDescription& a, const PictureDescription& b) {
 class Transform::Impl {
  public:
   Impl(const Context& context, const TransformOptions& options)
-      : options_(options), pool_(context), runner_(context), events_(context) {
+      : options_(options), pool_(context), runner_(context) {
     validate(options);
     if (options.overlay) keep_overlay();
   }
@@ -121,7 +121,7 @@ class Transform::Impl {
                                           static_cast<std::uint8_t*>(tensor) + index * bytes);
     }
     const ContextGuard guard(pool_.context());
-    BatchAccess frames(events_, stream);
+    BatchAccess frames(pool_.context(), stream);
     run(tasks, frames, stream);
   }
 
@@ -166,7 +166,7 @@ class Transform::Impl {
 
   void write(const std::shared_ptr<const Recipe>& recipe, const Frame& source, const Frame& target,
              CUstream stream) const {
-    BatchAccess frames(events_, stream);
+    BatchAccess frames(pool_.context(), stream);
     Task task{recipe, source, frames.open(target)};
     run({&task, 1}, frames, stream);
   }
@@ -220,7 +220,6 @@ class Transform::Impl {
   TransformOptions options_;
   FramePool pool_;
   kernels::Runner runner_;
-  mutable EventPool events_;
   Plane overlay_;
 
   std::mutex mutex_;
