@@ -16,6 +16,16 @@ function(cuvio_add_test name)
     PROPERTIES TIMEOUT 300)
 endfunction()
 
+# Runs the GPU tests that `filter` picks on the doubles of CUDA and NVDEC. Further arguments change the environment.
+function(cuvio_test_on_doubles name program filter)
+  add_dependencies(${program} cuda_double nvcuvid_double)
+  add_test(NAME ${name}.OnTheDoubles COMMAND ${program} --gtest_brief=1 --gtest_filter=${filter})
+  set(environment CUVIO_REQUIRE_GPU=set:1 ${ARGN}
+    LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:cuda_double>
+    LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:nvcuvid_double>)
+  set_tests_properties(${name}.OnTheDoubles PROPERTIES TIMEOUT 300 ENVIRONMENT_MODIFICATION "${environment}")
+endfunction()
+
 add_subdirectory(doubles)
 add_subdirectory(context)
 add_subdirectory(frame)

@@ -25,7 +25,8 @@ struct ReaderOptions {
   Backend backend = Backend::automatic;
 
   /// The most decoders to run side by side. 0 means as many as keep every NVDEC engine busy, shared
-  /// with the context's other readers; or one in software.
+  /// with the context's other readers; or one in software, and for a live input up to 4K at 60 frames a
+  /// second.
   int engines = 0;
 
   /// A bound on the frames and packets that wait their turn. 0 means 1.75 GiB, or a quarter of the GPU's free

@@ -67,7 +67,8 @@ class VideoReader:
         backend: "hardware" fails where NVDEC cannot decode the video, and "software" never uses it.
         strict: Raises at the first sign of damage, where the default is to count it and go on.
         low_latency: Hands each frame out as soon as its packet has come in: for live video.
-        engines: The most decoders to run side by side. 0 means as many as keep all engines busy.
+        engines: The most decoders to run side by side. 0 means as many as keep all engines busy, or one for
+            a live input up to 4K at 60 frames a second.
         buffer_bytes: A bound on the frames that are decoded ahead. 0 means 1.75 GiB at most.
         allocator: Where the frames' memory comes from: "torch" for PyTorch's allocator, or a function that
             takes a number of bytes and gives a contiguous array of at least that many. Work on the frames

@@ -19,6 +19,17 @@ namespace {
 constexpr int max_engines = 64;
 constexpr std::size_t default_buffer_bytes = std::size_t{1792} << 20;
 
+// 4K at 60 frames a second, which is a third of what one engine of an H100 decodes.
+constexpr double one_engine_pixel_rate = 4096.0 * 2160 * 60;
+constexpr double presumed_frame_rate = 60;
+
+/// Whether one engine keeps well ahead of the track as it plays.
+bool plays_on_one_engine(const Track& track) {
+  const Rational rate = nominal_rate(track);
+  const double frame_rate = rate.known() ? rate.value() : presumed_frame_rate;
+  return frame_rate * track.video.width * track.video.height <= one_engine_pixel_rate;
+}
+
 /// Whether the track's frames take more memory after the transform, as far as its header tells.
 bool enlarges(const Transform& transform, const VideoDescription& video) {
   try {
@@ -167,28 +178,34 @@ void Reader::drop_source() {
   source_.reset();
 }
 
+int Reader::engines() const {
+  if (options_.low_latency) return 1;
+  if (options_.engines != 0) return options_.engines;
+  // Each burst of a live input would open more decoders and buffer more frames, and that memory would stay.
+  return !context_.is_gpu() || (demuxer_.live() && plays_on_one_engine(track_)) ? 1 : 0;
+}
+
 SchedulerSettings Reader::scheduler_settings() const {
   const auto default_budget = [this] {
     return context_.is_gpu() ? std::min(default_buffer_bytes, context_.memory().free_bytes / 4)
                              : default_buffer_bytes;
   };
-  return {
-      .context = context_,
-      .open_decoder =
-          [this] {
-            return Decoder(track_, {.backend = options_.backend,
-                                    .low_latency = options_.low_latency,
-                                    .pool = pool_,
-                                    .keep_alpha = wants_alpha(options_)});
-          },
-      .process =
-          [this](const Frame& frame, CUstream stream) {
-            return waiting_ == Waiting::transformed ? transform_.apply(frame, stream) : frame;
-          },
-      .on_other_packet = options_.on_other_packet,
-      .engines = options_.low_latency || (options_.engines == 0 && !context_.is_gpu()) ? 1 : options_.engines,
-      .budget_bytes = options_.buffer_bytes != 0 ? options_.buffer_bytes : default_budget(),
-      .stop = stop_.get_token()};
+  return {.context = context_,
+          .open_decoder =
+              [this] {
+                return Decoder(track_, {.backend = options_.backend,
+                                        .low_latency = options_.low_latency,
+                                        .pool = pool_,
+                                        .keep_alpha = wants_alpha(options_)});
+              },
+          .process =
+              [this](const Frame& frame, CUstream stream) {
+                return waiting_ == Waiting::transformed ? transform_.apply(frame, stream) : frame;
+              },
+          .on_other_packet = options_.on_other_packet,
+          .engines = engines(),
+          .budget_bytes = options_.buffer_bytes != 0 ? options_.buffer_bytes : default_budget(),
+          .stop = stop_.get_token()};
 }
 
 ReaderStatus Reader::status() const {

@@ -66,6 +66,8 @@ class Reader {
   std::vector<Packet> take_other_packets();
 
  private:
+  /// See SchedulerSettings::engines.
+  int engines() const;
   SchedulerSettings scheduler_settings() const;
   void read_from(Selection selection, Waiting wish);
   void drop_source();

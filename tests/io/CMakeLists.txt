@@ -1,6 +1,7 @@
 if(CUVIO_BUILD_PROGRAM)
   cuvio_add_test(input_test SOURCES isolation_test.cpp limits_test.cpp live_test.cpp loopback.cpp network_test.cpp)
   add_dependencies(input_test cuvio_program)
+  cuvio_test_on_doubles(LiveBacklog input_test Gpu/LiveBacklog.*)
   if(CUVIO_SANITIZE)
     set_source_files_properties(limits_test.cpp PROPERTIES COMPILE_DEFINITIONS SANITIZED)
   endif()

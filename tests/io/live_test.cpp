@@ -64,6 +64,27 @@ TEST_P(Live, AnInputIsFollowedThroughEndsRefusalsAndSilence) {
   EXPECT_GE(reader.status().outages, 2);
 }
 
+using LiveBacklog = Network;
+INSTANTIATE_TEST_SUITE_P(Gpu, LiveBacklog, testing::Values(Place::gpu));
+
+TEST_P(LiveBacklog, GetsOneDecoderUnlessThatIsTooSlowOrMoreAreAskedFor) {
+  if (decoder_engines(context()) < 2) GTEST_SKIP() << "this GPU has one NVDEC engine";
+  const auto engines_for = [&](const std::string& path, int engines) {
+    const std::string video = read_file(path);
+    const Server camera([&](const Socket& client) { respond(client, video); });
+    VideoReader reader(Input::from_url(camera.url("http", "")), {.context = context(), .engines = engines});
+    while (reader.read()) {
+    }
+    EXPECT_EQ(reader.status().frames, 900);
+    return reader.status().engines;
+  };
+  encode_pattern(folder / "usual.ts", "1280x720", 900, "-c:v libx264 -preset ultrafast -g 30");
+  EXPECT_EQ(engines_for(folder / "usual.ts", 0), 1);
+  EXPECT_GT(engines_for(folder / "usual.ts", 3), 1);
+  encode_pattern(folder / "fast.ts", "1280x720", 900, "-c:v libx264 -preset ultrafast -g 30 -r 900");
+  EXPECT_GT(engines_for(folder / "fast.ts", 0), 1);
+}
+
 TEST_P(Live, ACameraThatHangsUpIsCalledAgain) {
   const Strings frames = parts_of(clip("a.h264", "-x264-params slice-max-size=1000"));
   Broadcast stream(frames);
