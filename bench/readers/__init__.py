@@ -1,1 +1,1 @@
-"""cuvio's Python binding beside torchcodec and PyNvVideoCodec, ending in RGB tensors on the GPU."""
+"""cuvio's Python binding beside torchcodec, PyNvVideoCodec and DALI, ending in RGB tensors on the GPU."""
