@@ -3,9 +3,11 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <cmath>
 #include <future>
 
 #include "base/url.hpp"
+#include "cuvio/decoder.hpp"
 #include "cuvio/limits.hpp"
 #include "cuvio/muxer.hpp"
 #include "cuvio/transcode.hpp"
